@@ -1,0 +1,99 @@
+package mcpd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+)
+
+// ErrEmptyCompletion is a reply from a live model that holds no text.
+var ErrEmptyCompletion = errors.New("the model returned an empty completion")
+
+// Message is one turn of a chat.
+type Message struct {
+	Role    string `json:"role"`
+	Content string `json:"content"`
+}
+
+// Chat is an inference request. It names no model, so that the row's own is used.
+type Chat struct {
+	Messages    []Message `json:"messages"`
+	MaxTokens   int       `json:"max_tokens,omitempty"`
+	Temperature *float64  `json:"temperature,omitempty"`
+}
+
+// Prompt returns a chat of one user message.
+func Prompt(text string) Chat {
+	return Chat{Messages: []Message{{Role: "user", Content: text}}}
+}
+
+// Infer returns the named row's completion. Only ctx bounds the wait for the model.
+func (c *Client) Infer(ctx context.Context, name string, chat Chat) (string, error) {
+	first, err := c.chat(ctx, name, chat, httpjson.Transient)
+	if err != nil {
+		return "", err
+	}
+	if strings.TrimSpace(first.Message.Content) == "" {
+		return "", fmt.Errorf("%w (finish_reason %q)", ErrEmptyCompletion, first.FinishReason)
+	}
+	return first.Message.Content, nil
+}
+
+// Probe proves that the named row answers, with the smallest real inference.
+// A thinking model spends that one token on thought and returns no text, which still shows that it is live.
+func (c *Client) Probe(ctx context.Context, name string) error {
+	_, err := c.chat(ctx, name, probe(), httpjson.Transient)
+	return err
+}
+
+// ProbeOnce is Probe with one try of the model: it retries only when the request did not get through mcpd.
+func (c *Client) ProbeOnce(ctx context.Context, name string) error {
+	_, err := c.chat(ctx, name, probe(), func(err error) bool {
+		e := httpjson.Details(err)
+		return e.Lost || e.Status == http.StatusTooManyRequests && !e.FromModel
+	})
+	return err
+}
+
+func probe() Chat {
+	chat := Prompt("Reply with one word.")
+	chat.MaxTokens = 1
+	return chat
+}
+
+type choice struct {
+	Message      Message `json:"message"`
+	FinishReason string  `json:"finish_reason"`
+}
+
+func (c *Client) chat(ctx context.Context, name string, chat Chat, retry func(error) bool) (choice, error) {
+	var first choice
+	err := c.do(ctx, httpjson.Request{
+		Method: http.MethodPost, Path: rowPath(name) + "/infer", Body: chat, Slow: true, Retry: retry,
+		Decode: func(d *json.Decoder) error {
+			var reply struct {
+				Choices [1]*choice `json:"choices"`
+				Error   any        `json:"error"`
+			}
+			switch err := d.Decode(&reply); {
+			case err != nil:
+				return err
+			case reply.Error != nil:
+				return errors.New(httpjson.Words(reply.Error))
+			case reply.Choices[0] == nil:
+				return errors.New("expected a chat completion, got no choices")
+			}
+			first = *reply.Choices[0]
+			return nil
+		},
+	})
+	if httpjson.Denied(err) && httpjson.Details(err).Status == http.StatusForbidden {
+		err = fmt.Errorf("%w (an inference needs the run:llms permission, which edit does not include)", err)
+	}
+	return first, err
+}
