@@ -1,0 +1,158 @@
+package resolver
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+)
+
+// Tier is the kind of work that a row is for.
+type Tier = mcpd.Tier
+
+// The tiers.
+const (
+	Fast  = mcpd.Fast
+	Heavy = mcpd.Heavy
+)
+
+// Cause says why no row was found.
+type Cause uint8
+
+// The causes. The zero Cause goes with a row that was found.
+const (
+	// EmptyTier means that mcpd was read, and no row can fill the tier.
+	EmptyTier Cause = iota + 1
+	// Unreachable means that mcpd gave no usable list in time.
+	Unreachable
+	// Refused means that mcpd refused the token.
+	Refused
+	// UnknownTier means that the tier asked for is neither Fast nor Heavy.
+	UnknownTier
+	// Canceled means that the caller's context ended first.
+	Canceled
+	// RankingOff means that a gate's pin is "none".
+	RankingOff
+)
+
+func (c Cause) String() string {
+	return map[Cause]string{
+		EmptyTier: "empty_tier", Unreachable: "unreachable", Refused: "refused",
+		UnknownTier: "unknown_tier", Canceled: "canceled", RankingOff: "ranking_off",
+	}[c]
+}
+
+// Result is the row that fills a tier, or why there is none.
+type Result struct {
+	Found bool
+	// Cause is for code to switch on when Found is false.
+	Cause Cause
+	// Name, Model and ID are the row's.
+	Name, Model, ID string
+	// Reason tells a person why this row, or why none.
+	Reason string
+}
+
+// Choice is a Result with the rows that lost.
+type Choice struct {
+	Result
+	// Candidates names the rows that can fill the tier, best first.
+	Candidates []string
+	// Skipped holds each other row of the tier, by name.
+	Skipped []Skip
+}
+
+// Skip is a row that was passed over.
+type Skip struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// Preference returns the preference list in force for a tier: the given names, else those of
+// MCPCTL_LLM_PREFER_FAST or MCPCTL_LLM_PREFER_HEAVY, else the default. Spaces and empty items are dropped.
+func Preference(tier Tier, given ...string) []string {
+	fallback := []string{"vllm-fast", "vllm-current"}
+	if tier == Heavy {
+		fallback = []string{"vllm-think", "vllm-thinking"}
+	}
+	fromEnv := strings.Split(os.Getenv("MCPCTL_LLM_PREFER_"+strings.ToUpper(string(tier))), ",")
+	return FirstList(given, fromEnv, fallback)
+}
+
+// FirstList returns the first of the lists that holds a name, without spaces and empty items.
+func FirstList(lists ...[]string) (names []string) {
+	for _, list := range lists {
+		for _, name := range list {
+			if name = strings.TrimSpace(name); name != "" {
+				names = append(names, name)
+			}
+		}
+		if len(names) > 0 {
+			break
+		}
+	}
+	return names
+}
+
+// Pick applies the resolution rules. It is pure, and the order of rows does not matter.
+func Pick(rows []mcpd.Row, tier Tier, prefer []string) Choice {
+	places := make(map[string]int, len(prefer))
+	for i, name := range slices.Backward(prefer) {
+		places[name] = i - len(prefer) // below 0, where the unlisted stand
+	}
+	choice := Choice{Candidates: []string{}, Skipped: []Skip{}}
+	var candidates []*mcpd.Row
+	for i := range rows {
+		switch row := &rows[i]; {
+		case row.Tier != tier:
+		case row.Virtual():
+			choice.Skipped = append(choice.Skipped, Skip{row.Name, "it is virtual"})
+		case !row.Active():
+			choice.Skipped = append(choice.Skipped, Skip{row.Name, "it is " + row.Status})
+		default:
+			candidates = append(candidates, row)
+		}
+	}
+	slices.SortFunc(candidates, func(a, b *mcpd.Row) int {
+		return cmp.Or(cmp.Compare(places[a.Name], places[b.Name]), strings.Compare(a.Name, b.Name))
+	})
+
+	if len(candidates) > 0 {
+		best := candidates[0]
+		choice.Result = Result{Found: true, Name: best.Name, Model: best.Model, ID: best.ID}
+		lost := best.Name + " is preferred"
+		switch {
+		case places[best.Name] < 0:
+			choice.Reason = fmt.Sprintf("first in the preference list among the %s rows", tier)
+		case len(candidates) == 1:
+			choice.Reason = fmt.Sprintf("the only row that can fill the %s tier", tier)
+		default:
+			choice.Reason = fmt.Sprintf("first by name among the %s rows, none of which is in the preference list", tier)
+			lost = best.Name + " comes first by name"
+		}
+		for _, row := range candidates {
+			if choice.Candidates = append(choice.Candidates, row.Name); row != best {
+				choice.Skipped = append(choice.Skipped, Skip{row.Name, lost})
+			}
+		}
+	}
+	slices.SortFunc(choice.Skipped, func(a, b Skip) int { return strings.Compare(a.Name, b.Name) })
+	if !choice.Found {
+		choice.Result = emptyTier(tier, choice.Skipped)
+	}
+	return choice
+}
+
+func emptyTier(tier Tier, skipped []Skip) Result {
+	why := "no row that this token may view has that tier"
+	if len(skipped) > 0 {
+		why = fmt.Sprintf("%s is passed over because %s", skipped[0].Name, skipped[0].Reason)
+	}
+	if len(skipped) > 1 {
+		why += fmt.Sprintf(", and %d more cannot fill it either", len(skipped)-1)
+	}
+	return Result{Cause: EmptyTier, Reason: fmt.Sprintf("the %s tier is empty: %s", tier, why)}
+}
