@@ -1,0 +1,124 @@
+package provider
+
+import (
+	"cmp"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi-go-provider/infer"
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
+	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+// Config is the provider's configuration. No property has a schema default, which would store the fallback in state.
+type Config struct {
+	McpdURL        *string  `pulumi:"mcpdUrl,optional" check:"mcpd"`
+	Token          *string  `pulumi:"token,optional" provider:"secret" check:"token"`
+	PreferFast     []string `pulumi:"preferFast,optional"`
+	PreferHeavy    []string `pulumi:"preferHeavy,optional"`
+	RequestTimeout *string  `pulumi:"requestTimeout,optional" check:"duration"`
+}
+
+// Annotate describes the properties.
+func (c *Config) Annotate(a infer.Annotator) {
+	a.Describe(c, "How to reach mcpd, and how to resolve a tier. No change here replaces a resource.")
+	a.Describe(&c.McpdURL, "mcpd's address. Falls back to `MCPD_URL`, then to `~/.mcpctl/credentials`.")
+	a.Describe(&c.Token, "The bearer token. Falls back to `MCPD_TOKEN`, then to `~/.mcpctl/credentials` if that file "+
+		"is for the address in use.")
+	a.Describe(&c.PreferFast, "Row names for the fast tier, best first. Falls back to `MCPCTL_LLM_PREFER_FAST`, then to "+
+		"`vllm-fast`, `vllm-current`.")
+	a.Describe(&c.PreferHeavy, "Row names for the heavy tier, best first. Falls back to `MCPCTL_LLM_PREFER_HEAVY`, then to "+
+		"`vllm-think`, `vllm-thinking`.")
+	a.Describe(&c.RequestTimeout, "How long one request may take, and how long a failing one is tried again. "+
+		"It does not bound an inference. Defaults to `30s`.")
+}
+
+// session is a configured provider.
+type session struct {
+	client   *mcpd.Client
+	registry *swap.Registry
+	timeout  time.Duration
+	prefer   map[mcpd.Tier][]string
+	claims   claims
+	// secretURL is the address of mcpd if that is a secret, since errors name it.
+	secretURL string
+}
+
+// engineKey reports whether the engine or the framework, and not the user, sets this key of the configuration.
+func engineKey(key string) bool {
+	return strings.HasPrefix(key, "__") || slices.Contains([]string{"version", "pluginDownloadURL"}, key)
+}
+
+func (o *operation) cleanConfig(given property.Map) (property.Map, *cleaner) {
+	ours, c := given, &cleaner{ctx: o.ctx}
+	for key := range given.All {
+		if engineKey(key) {
+			ours = ours.Delete(key)
+		}
+	}
+	cleaned := c.object("", reflect.TypeFor[Config](), ours, false)
+	for key, v := range given.All {
+		if engineKey(key) {
+			cleaned = cleaned.Set(key, v)
+		}
+	}
+	o.call.Args = shown(cleaned)
+	return cleaned, c
+}
+
+func (o *operation) checkConfig(req p.CheckRequest) (p.CheckResponse, error) {
+	cleaned, c := o.cleanConfig(req.Inputs)
+	o.rejected = c.err()
+	return p.CheckResponse{Inputs: cleaned, Failures: c.failures}, nil
+}
+
+// diffConfig never asks for a replacement, which would replace every row.
+func (o *operation) diffConfig(req p.DiffRequest) (p.DiffResponse, error) {
+	inputs, old := flatten(req.Inputs), flatten(req.State)
+	for _, d := range []doc{inputs, old} {
+		for key := range d {
+			if strings.HasPrefix(key, "__") {
+				delete(d, key)
+			}
+		}
+	}
+	found := diffState(inputs, old, req.IgnoreChanges)
+	return p.DiffResponse{HasChanges: len(found) > 0, DetailedDiff: found}, nil
+}
+
+func (o *operation) configure(req p.ConfigureRequest, transport http.RoundTripper) (*session, error) {
+	cleaned, c := o.cleanConfig(req.Args)
+	if err := c.err(); err != nil {
+		return nil, guard.As(guard.BadConfig, err)
+	}
+	config := flatten(cleaned)
+	timeout, _ := time.ParseDuration(config.text("requestTimeout")) // 0 when not set
+	s := &session{timeout: cmp.Or(timeout, mcpd.DefaultTimeout), prefer: map[mcpd.Tier][]string{}}
+	for tier, key := range map[mcpd.Tier]string{mcpd.Fast: "preferFast", mcpd.Heavy: "preferHeavy"} {
+		var given []string
+		items, _ := plain(config[key]).([]any)
+		for _, item := range items {
+			name, _ := item.(string)
+			given = append(given, name)
+		}
+		s.prefer[tier] = resolver.Preference(tier, given...)
+	}
+	var err error
+	s.client, err = mcpd.FromEnv(mcpd.Config{URL: config.text("mcpdUrl"), Token: config.text("token"), Timeout: s.timeout, Transport: transport})
+	if err != nil {
+		return nil, guard.As(guard.BadConfig, err)
+	}
+	s.registry = swap.NewRegistry(s.client)
+	if config["mcpdUrl"].Secret() {
+		s.secretURL = config.text("mcpdUrl")
+	}
+	return s, nil
+}

@@ -1,0 +1,162 @@
+package provider
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	p "github.com/pulumi/pulumi-go-provider"
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
+	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+)
+
+// read is both refresh and import. It writes nothing and runs no inference.
+func (o *operation) read(req p.ReadRequest) (p.ReadResponse, error) {
+	if state := flatten(req.Properties); state.has("ids") {
+		resp, err := o.refresh(req.ID, flatten(req.Inputs), state)
+		return resp, withStoredTokenHint(err)
+	}
+	return o.importRows(req.ID)
+}
+
+func withStoredTokenHint(err error) error {
+	if httpjson.Denied(err) && httpjson.Details(err).Status == http.StatusUnauthorized {
+		return fmt.Errorf("%w\nrefresh and destroy use the token stored in the stack's state until a plain pulumi up stores the new one", err)
+	}
+	return err
+}
+
+func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) {
+	owned := ownedIDs(old)
+	found := map[string]mcpd.Row{} // under the owned names, whoever's they are
+	err := o.registry.View(o.ctx, func(live map[string]mcpd.Row) {
+		for name := range owned {
+			if row, ok := live[name]; ok {
+				found[name] = row
+			}
+		}
+	})
+	if err != nil {
+		return p.ReadResponse{}, err
+	}
+	if len(found) == 0 {
+		if gone, err := o.allGone(owned); gone || err != nil {
+			return p.ReadResponse{}, err
+		}
+	}
+
+	rows := make([]*mcpd.Row, len(o.kind.slots))
+	for i, s := range o.kind.slots {
+		name := old.text(s.own("name"))
+		switch row, ok := found[name]; {
+		case ok && row.ID == owned[name]:
+			rows[i] = &row
+		case ok:
+			o.Warn(fmt.Sprintf("%s was made again by someone else (id %s). This resource keeps its own id, %s, "+
+				"and will neither write nor delete that row unless adopt is true", name, row.ID, owned[name]))
+		case owned[name] != "":
+			o.Warn(fmt.Sprintf("%s is gone from mcpd, or hidden from this token. Its id, %s, is kept", name, owned[name]))
+		}
+	}
+	state := o.kind.record(old, nil, rows)
+	if slices.Contains(rows, nil) || !reflect.DeepEqual(plain(property.New(state.nest())), plain(property.New(old.nest()))) {
+		state["verified"] = property.New(false)
+	}
+	for path, v := range inputs {
+		if state.has(path) && !reflect.DeepEqual(plain(state[path]), plain(old[path])) {
+			inputs[path] = state[path].WithSecret(state[path].Secret() || v.HasSecrets())
+		}
+	}
+	return p.ReadResponse{ID: id, Inputs: inputs.nest(), Properties: state.nest()}, nil
+}
+
+// allGone asks for each row by id, because the list leaves out hidden rows just as it does deleted ones.
+func (o *operation) allGone(owned map[string]string) (bool, error) {
+	for name, id := range owned {
+		switch _, err := o.client.Get(o.ctx, id); {
+		case err == nil, httpjson.Details(err).Status == http.StatusForbidden:
+			return false, nil
+		case !mcpd.IsNotFound(err):
+			return false, fmt.Errorf("%s: cannot read the row: %w", name, err)
+		}
+	}
+	return true, nil
+}
+
+func (o *operation) importRows(id string) (p.ReadResponse, error) {
+	rows, err := o.rowsToImport(id)
+	if err != nil {
+		return p.ReadResponse{}, fmt.Errorf("cannot import %q: %w", id, err)
+	}
+	base, owned := doc{}, map[string]string{}
+	for i, s := range o.kind.slots {
+		owned[rows[i].Name] = rows[i].ID
+		for field, value := range rows[i].Fields() {
+			if field != mcpd.FieldTier && field.Plain(value) != nil {
+				base[s.own(string(field))] = valueOf(field, value)
+			}
+		}
+	}
+	state := o.kind.record(base, nil, rows)
+	fillDefaults(state)
+	inputs := state.clone()
+	for _, s := range o.kind.slots {
+		for _, field := range mcpd.AllFields() {
+			if own := s.own(string(field)); own != s.path(field) {
+				delete(inputs, own) // a program cannot give the rows different backends
+			}
+		}
+	}
+	o.kind.setIDs(state, owned)
+	state["verified"], state[importedKey] = property.New(false), property.New(true)
+	return p.ReadResponse{ID: id, Inputs: inputs.nest(), Properties: state.nest()}, nil
+}
+
+// rowsToImport finds the rows that an import id names, in the order of the slots.
+func (o *operation) rowsToImport(id string) ([]*mcpd.Row, error) {
+	names := strings.SplitN(id, ",", len(o.kind.slots))
+	if len(names) != len(o.kind.slots) {
+		return nil, guard.As(guard.BadArgument,
+			fmt.Errorf("expected %d row names joined by a comma, such as vllm-current,vllm-think", len(o.kind.slots)))
+	}
+	named := make([]*mcpd.Row, len(names))
+	err := o.registry.View(o.ctx, func(live map[string]mcpd.Row) {
+		for i := range names {
+			names[i] = strings.TrimSpace(names[i])
+			if row, ok := live[names[i]]; ok {
+				named[i] = &row
+				continue
+			}
+			for _, row := range live {
+				if row.ID == names[i] {
+					named[i] = new(row)
+				}
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, row := range named {
+		if row == nil {
+			return nil, fmt.Errorf("mcpd has no row %q that this token may view", names[i])
+		} else if row.Virtual() {
+			return nil, fmt.Errorf("%s is a virtual row, which someone's own machine publishes", row.Name)
+		}
+	}
+	var rows []*mcpd.Row
+	for _, s := range o.kind.slots {
+		i := slices.IndexFunc(named, func(row *mcpd.Row) bool { return s.tier == "" || row.Tier == s.tier })
+		if i < 0 {
+			return nil, fmt.Errorf("expected one fast and one heavy row, but neither is %s. "+
+				"To take them over and mend the tier, declare the resource with adopt: true", s.tier)
+		}
+		rows = append(rows, named[i])
+	}
+	return rows, nil
+}

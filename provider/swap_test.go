@@ -1,0 +1,382 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+)
+
+// onFakeClock runs a test against a deployed stack, with the default timeouts.
+func onFakeClock(t *testing.T, test func(*testing.T, *stack)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.up(oldProgram)
+		test(t, s)
+	})
+}
+
+func TestSwapWritesTierAndModelTogetherInFiveRequests(t *testing.T) {
+	s := newStack(t)
+	s.mcpd.SetReading(mcpdtest.Likely())
+	s.up(oldProgram)
+	assert.Equal(t, "vllm-current,vllm-think", s.id)
+	assert.Equal(t, "openai", s.mcpd.Row(fast).Type)
+
+	s.up(newProgram)
+	s.holds(newFast, newHeavy)
+	assert.Len(t, s.mcpd.Requests(), 5)
+	writes := s.mcpd.Requests(mcpdtest.Update)
+	assert.Equal(t, props{"tier": "fast", "model": newFast}, writes[0].Body)
+	assert.Equal(t, props{"tier": "heavy", "model": newHeavy}, writes[1].Body)
+	for _, probe := range s.mcpd.Requests(mcpdtest.Infer) {
+		assert.NotContains(t, probe.Body, "model")
+	}
+	assert.Equal(t, true, s.get("verified"))
+	assert.Equal(t, props{fast: s.mcpd.Row(fast).ID, heavy: s.mcpd.Row(heavy).ID}, s.get("ids"))
+	s.settled(newProgram)
+	assert.Len(t, s.mcpd.Requests(), 1)
+
+	require.NoError(t, s.destroy())
+	assert.Empty(t, s.mcpd.Rows())
+	assert.NoError(t, s.destroy(), "rows that are already gone")
+}
+
+func TestSecondWriteRefused(t *testing.T) {
+	for _, status := range []int{400, 401, 403, 404, 409, 422, 500, 503} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			onFakeClock(t, func(_ *testing.T, s *stack) {
+				s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Status: status, Body: `{"error":"no thanks"}`})
+				s.fails(newProgram, "vllm-think: cannot update", fmt.Sprintf("HTTP %d: no thanks", status), "mcpd is as it was")
+				s.holds(oldFast, oldHeavy)
+				s.mcpd.Heal()
+				s.up(newProgram)
+				s.holds(newFast, newHeavy)
+			})
+		})
+	}
+}
+
+func TestFailedCreateLeavesNothing(t *testing.T) {
+	s := newStack(t)
+	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Create, Row: heavy, Times: 1, Status: 400})
+	s.fails(oldProgram, "vllm-think: cannot create")
+	assert.Empty(t, s.mcpd.Rows())
+	s.fails(props{"servedModel": "glm-4.6-typo"}, "does not answer")
+	assert.Empty(t, s.mcpd.Rows())
+	assert.Empty(t, s.id)
+}
+
+func TestFailedCreateThatCannotBeUndoneOwnsWhatItMade(t *testing.T) {
+	s := newStack(t)
+	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Create, Row: heavy, Status: 400})
+	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Delete, Status: 403})
+	s.fails(oldProgram, "the undo failed", "vllm-think: no row")
+	assert.Equal(t, props{fast: s.mcpd.Row(fast).ID}, s.get("ids"))
+	s.holds(oldFast, "")
+	s.mcpd.Heal()
+	s.up(oldProgram)
+	assert.Equal(t, []string{"create vllm-think"}, s.mcpd.Writes())
+}
+
+func TestMistypedModel(t *testing.T) {
+	s := newStack(t)
+	s.up(newProgram)
+	typo := props{"servedModel": "deepseek-v4-flsh"}
+	s.fails(with(typo, props{"gateway": props{"url": s.mcpd.Gateway.URL + "/v1/"}}),
+		`does not serve "deepseek-v4-flsh"`, "It serves: deepseek-v4-flash, deepseek-v4-think,", "Nothing was written")
+	assert.Empty(t, s.mcpd.Writes())
+
+	for _, flavor := range []mcpdtest.Flavor{mcpdtest.LiteLLM, mcpdtest.VLLM, mcpdtest.Ollama, mcpdtest.LlamaCpp} {
+		s.mcpd.Gateway.Imitate(flavor)
+		s.fails(typo, `vllm-current: model "deepseek-v4-flsh" does not answer`, "Set servedModel")
+		assert.LessOrEqual(t, len(s.mcpd.Requests(mcpdtest.Infer)), 2, "an unknown model gets one try")
+		s.holds(newFast, newHeavy)
+	}
+	s.settled(newProgram)
+}
+
+func TestGatewayThatCannotBeAskedStopsTheSwap(t *testing.T) {
+	s := newStack(t)
+	s.mcpd.Gateway.RequireKey("the-backend-key")
+	message := s.fails(with(oldProgram, props{"gateway": props{"url": s.mcpd.Gateway.URL, "apiKey": "a-wrong-key"}}), "HTTP 401", "gateway.apiKey")
+	assert.NotContains(t, message+s.inClear(), "a-wrong-key")
+	assert.Empty(t, s.mcpd.Writes())
+}
+
+func TestUndoNeverTradesALiveRowForADeadOne(t *testing.T) {
+	solo := props{"servedModel": "solo"}
+	t.Run("the old model is stopped", func(t *testing.T) {
+		s := newStack(t)
+		s.up(oldProgram)
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(solo, `"solo-think" does not answer`, routeForMissingOne, "The rows are mixed", "kept on the new model")
+		s.holds("solo", oldHeavy)
+		assert.Equal(t, false, s.get("verified"))
+		s.up(with(solo, props{"heavy": props{"model": "{served}"}}))
+		s.holds("solo", "solo")
+	})
+	t.Run("the old model still answers", func(t *testing.T) {
+		s := newStack(t)
+		s.up(oldProgram)
+		s.mcpd.Gateway.Set("solo", mcpdtest.Model{})
+		s.fails(solo, "mcpd is as it was")
+		s.holds(oldFast, oldHeavy)
+	})
+	t.Run("the old backend is down", func(t *testing.T) {
+		s := newStack(t)
+		s.up(with(oldProgram, props{"url": "http://old.example"}))
+		s.mcpd.Route("http://old.example", nil)
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(with(solo, props{"url": "http://new.example"}), `url "http://new.example" (kept`)
+		assert.Equal(t, []any{"http://new.example", "http://old.example"}, []any{s.mcpd.Row(fast).URL, s.mcpd.Row(heavy).URL})
+		assert.Equal(t, []any{"http://old.example", "http://new.example", nil}, []any{s.get("url"), s.get("fast.url"), s.get("heavy.url")})
+	})
+	t.Run("the row is renamed too", func(t *testing.T) {
+		s := newStack(t)
+		s.up(oldProgram)
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(with(solo, props{"fast": props{"name": "vllm-fast"}}), "kept on the new model")
+		assert.Equal(t, map[string]string{"vllm-fast": "solo", fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
+		assert.Len(t, s.get("ids"), 3)
+		s.up(with(solo, props{"fast": props{"name": "vllm-fast"}, "heavy": props{"model": "solo"}}))
+		assert.Equal(t, map[string]string{"vllm-fast": "solo", heavy: "solo"}, s.mcpd.Models())
+	})
+}
+
+func TestRowThatNeedsNoWriteIsVerifiedToo(t *testing.T) {
+	s := newStack(t)
+	s.up(oldProgram)
+	s.mcpd.Gateway.Set("glm-4.6-air", mcpdtest.Model{})
+	s.mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{Dead: true})
+	s.fails(props{"servedModel": "glm-4.6-air", "gateway": props{"url": s.mcpd.Gateway.URL}}, `vllm-think: model "glm-4.6-think" does not answer`)
+	assert.NotContains(t, s.mcpd.Writes(), "update vllm-think")
+	s.holds(oldFast, oldHeavy)
+
+	require.NoError(t, s.read())
+	s.fails(oldProgram, "vllm-think") // going back is no success while the row is known to be dead
+}
+
+func TestSlowModels(t *testing.T) {
+	t.Run("loading", func(t *testing.T) {
+		onFakeClock(t, func(t *testing.T, s *stack) {
+			s.mcpd.Gateway.Set(newFast, mcpdtest.Model{Loading: 40})
+			s.up(newProgram)
+			assert.Contains(t, s.output(), "waiting for vllm-current to answer: mcpd at http://mcpd.example answered HTTP 503: Loading model")
+			assert.Contains(t, s.output(), "(1m0s of 10m0s)")
+		})
+	})
+	t.Run("thinking, both at once", func(t *testing.T) {
+		onFakeClock(t, func(t *testing.T, s *stack) {
+			for _, model := range []string{newFast, newHeavy} {
+				s.mcpd.Gateway.Set(model, mcpdtest.Model{Thinking: true, Delay: 90 * time.Second})
+			}
+			start := time.Now()
+			s.up(newProgram)
+			assert.Equal(t, 90*time.Second, time.Since(start))
+			assert.Contains(t, s.output(), "waiting for vllm-current and vllm-think to answer")
+		})
+	})
+	for name, model := range map[string]mcpdtest.Model{"never loads": {Loading: 1e6}, "never answers": {Delay: time.Hour}} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(_ *testing.T, s *stack) {
+				s.mcpd.Gateway.Set(newHeavy, model)
+				s.fails(with(newProgram, props{"verifyTimeout": "2m"}), "did not answer within 2m0s", "raise verifyTimeout")
+				s.holds(oldFast, oldHeavy)
+			})
+		})
+	}
+	t.Run("an unknown model does not wait for a loading one", func(t *testing.T) {
+		onFakeClock(t, func(t *testing.T, s *stack) {
+			s.mcpd.Gateway.Set("solo", mcpdtest.Model{Loading: 1e6})
+			start := time.Now()
+			assert.NotContains(t, s.fails(props{"servedModel": "solo"}, "solo-think"), "Loading")
+			assert.Less(t, time.Since(start), time.Second)
+			s.holds(oldFast, oldHeavy)
+		})
+	})
+}
+
+func TestUndoFailsToo(t *testing.T) {
+	for name, program := range map[string]props{"forward": newProgram, "back": oldProgram} {
+		t.Run(name, func(t *testing.T) {
+			s := newStack(t)
+			s.up(oldProgram)
+			s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Skip: 1, Status: 500})
+			s.fails(with(newProgram, props{"fast": props{"description": "new"}}), "vllm-current: the undo failed", "The rows are mixed",
+				`vllm-current: tier "fast", model "deepseek-v4-flash", description "new"`, `vllm-think: tier "heavy", model "glm-4.6-think"`)
+			s.holds(newFast, oldHeavy)
+			s.mcpd.Heal()
+			s.up(program)
+			assert.Equal(t, program["servedModel"], s.mcpd.Row(fast).Model)
+			assert.Empty(t, s.mcpd.Row(fast).Description)
+			s.settled(program)
+		})
+	}
+}
+
+func TestMcpdLostDuringAWrite(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, s *stack) {
+		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Apply: true, Drop: true, Times: 1})
+		s.mcpd.Inject(mcpdtest.Fault{Skip: 1, Drop: true})
+		s.fails(newProgram, `vllm-current: not known: either its earlier model "glm-4.6-reap" or the new "deepseek-v4-flash"`)
+		s.mcpd.Heal()
+		s.up(oldProgram)
+		s.holds(oldFast, oldHeavy)
+	})
+}
+
+func TestCancelledDuringTheProbe(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, s *stack) {
+		s.mcpd.Gateway.Serve(newFast) // even with the old model stopped: the exception is for a failed verification
+		s.mcpd.Gateway.Set(newHeavy, mcpdtest.Model{Delay: time.Hour})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		assert.ErrorContains(t, s.try(ctx, newProgram), "customTimeouts")
+		s.holds(oldFast, oldHeavy)
+	})
+}
+
+func TestCancelledWriteCannotLandAfterItsUndo(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, s *stack) {
+		ctx, cancel := context.WithCancel(t.Context())
+		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Times: 1, Do: cancel, Delay: time.Second})
+		assert.ErrorContains(t, s.try(ctx, with(newProgram, props{"verify": false})), "interrupted")
+		time.Sleep(time.Minute)
+		s.holds(oldFast, oldHeavy)
+	})
+}
+
+func TestWriteAppliedButItsReplyLost(t *testing.T) {
+	for name, fault := range map[string]mcpdtest.Fault{
+		"504": {Status: 504}, "500": {Status: 500}, "dropped": {Drop: true}, "hung": {Hang: true}, "garbled": {Status: 200, Body: "<html>"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSyncStack(t)
+				for _, op := range []mcpdtest.Op{mcpdtest.Create, mcpdtest.Update, mcpdtest.Delete} {
+					fault.Op, fault.Apply = op, true
+					s.mcpd.Inject(fault)
+				}
+				s.up(oldProgram)
+				assert.Equal(t, []string{"create vllm-current", "create vllm-think"}, s.mcpd.Writes())
+				assert.Equal(t, props{fast: s.mcpd.Row(fast).ID, heavy: s.mcpd.Row(heavy).ID}, s.get("ids"))
+				s.up(newProgram)
+				assert.Len(t, s.mcpd.Writes(), 2)
+				s.holds(newFast, newHeavy)
+				require.NoError(t, s.destroy())
+				assert.Empty(t, s.mcpd.Rows())
+			})
+		})
+	}
+}
+
+func TestTransientFaultsAreRetried(t *testing.T) {
+	for name, fault := range map[string]mcpdtest.Fault{
+		"429": {Status: 429, Header: http.Header{"Retry-After": {"55"}}}, "502": {Status: 502}, "reset": {Drop: true}, "hung": {Hang: true},
+	} {
+		for _, op := range []mcpdtest.Op{mcpdtest.List, mcpdtest.Create, mcpdtest.Update, mcpdtest.Delete} {
+			t.Run(name+" on "+string(op), func(t *testing.T) {
+				onFakeClock(t, func(t *testing.T, s *stack) {
+					fault.Op, fault.Times = op, 1
+					s.mcpd.Inject(fault)
+					s.up(with(newProgram, props{"fast": props{"name": "vllm-fast"}}))
+					assert.Equal(t, map[string]string{"vllm-fast": newFast, heavy: newHeavy}, s.mcpd.Models())
+					assert.Contains(t, s.inClear(), `"retries":1`)
+					if op == mcpdtest.Create && name != "429" {
+						assert.Equal(t, mcpdtest.Get, s.mcpd.Requests()[2].Op, "a create is repeated only after a read")
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestMcpdRestartsDuringASwap(t *testing.T) {
+	s := newStack(t)
+	s.up(oldProgram)
+	restarted := make(chan error, 1)
+	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Times: 1, Hang: true, Do: func() {
+		go func() { restarted <- s.mcpd.Restart() }()
+	}})
+	s.up(newProgram)
+	require.NoError(t, <-restarted)
+	s.holds(newFast, newHeavy)
+}
+
+func TestTokenThatMayEditButNotRun(t *testing.T) {
+	s := newStack(t)
+	s.up(oldProgram)
+	s.mcpd.Grant(s.mcpd.Token, mcpdtest.View, mcpdtest.Edit)
+	s.fails(newProgram, "run:llms", "verify: false")
+	s.holds(oldFast, oldHeavy)
+
+	s.up(with(newProgram, props{"verify": false}))
+	assert.Equal(t, false, s.get("verified"))
+	s.settled(with(newProgram, props{"verify": false}))
+}
+
+func TestBackendRefusesTheKey(t *testing.T) {
+	s := newStack(t)
+	program := with(oldProgram, props{"apiKeyRef": props{"name": "litellm-key", "key": "API_KEY"}})
+	s.mcpd.Gateway.RequireKey("another-key")
+	s.fails(program, "HTTP 422", "skipAuthCheck: true")
+	assert.NotContains(t, s.fails(with(program, props{"skipAuthCheck": true}), "HTTP 401", "check apiKeyRef"), "run:llms")
+	s.up(with(program, props{"skipAuthCheck": true, "verify": false}))
+}
+
+func TestFieldThatMcpdIgnores(t *testing.T) {
+	s := newStack(t)
+	s.up(oldProgram)
+	s.mcpd.SetReading(mcpdtest.Likely())
+	s.fails(with(newProgram, props{"type": "vllm"}), "did not store [type]", "Give the row a new name", "mcpd is as it was")
+	s.holds(oldFast, oldHeavy)
+
+	s.mcpd.SetReading(mcpdtest.Other())
+	s.up(with(newProgram, props{"type": "vllm"}))
+	assert.Equal(t, "vllm", s.mcpd.Row(heavy).Type)
+}
+
+func TestFiftyRowsUnderTheRateLimit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := newSyncStack(t)
+		first.mcpd.LimitRate(100, time.Minute)
+		stacks := make([]*stack, 50)
+		for i := range stacks {
+			stacks[i] = &stack{t: t, mcpd: first.mcpd, urn: rowURN + resource.URN(fmt.Sprint(i))}
+		}
+		for _, model := range []string{oldHeavy, newHeavy} {
+			provider, turns := first.provider(), make(chan struct{}, 8)
+			var running sync.WaitGroup
+			for i, s := range stacks {
+				running.Go(func() {
+					turns <- struct{}{}
+					_, err := s.run(t.Context(), provider, props{"name": fmt.Sprint("row-", i), "tier": "heavy", "model": model}, false)
+					assert.NoError(t, err)
+					<-turns
+				})
+			}
+			running.Wait()
+			assert.Equal(t, model, first.mcpd.Row("row-49").Model)
+			assert.LessOrEqual(t, len(first.mcpd.Requests(mcpdtest.List)), 6)
+			assert.Condition(t, func() bool {
+				for _, r := range first.mcpd.Requests() {
+					if r.Status == http.StatusTooManyRequests {
+						return true
+					}
+				}
+				return false
+			}, "the limit was reached")
+		}
+	})
+}
