@@ -1,0 +1,86 @@
+VERSION   := $(shell sed -n 's/^const Version = "\(.*\)"/\1/p' internal/version/version.go)
+HOST      := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
+PLATFORMS ?= $(HOST)
+PULUMI    ?= $(or $(shell command -v pulumi),bin/pulumi)
+PROGRAMS  := pulumi-resource-mcpctl mcpctl-tiers
+NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
+
+.PHONY: build tools demo test test-node test-python test-install test-live bench lint generate sdk-node node-programs dist dist-all install clean
+.NOTPARALLEL:
+
+build:
+	go build -o bin/ ./cmd/...
+
+tools: bin/pulumi bin/pulumi-language-yaml
+
+demo: tools build
+	go run ./internal/cmd/demo
+
+test: tools build
+	go test -race -count=1 -timeout 30m ./...
+
+# These need more than Go, or take long: Node and npm, Python 3, git, and llama-server.
+test-node: tools node-programs
+	go test -race -count=1 -timeout 30m -tags node -run Node ./tests
+
+test-python:
+	python3 -m compileall -q sdk/python
+
+test-install: tools
+	go test -race -count=1 -timeout 30m -tags install -run Install ./tests
+
+test-live: tools
+	go test -race -count=1 -timeout 30m -tags live -run Live ./tests
+
+bench: tools build node-programs
+	go run ./internal/cmd/bench $(BENCH)
+
+lint: bin/golangci-lint
+	go vet -tags node,install,live ./...
+	bin/golangci-lint run
+	go mod tidy -diff
+
+generate:
+	go run ./internal/cmd/generate
+
+sdk-node:
+	rm -rf dist/nodejs && mkdir -p dist && cp -R sdk/nodejs dist/nodejs
+	cd dist/nodejs && $(NPM_INSTALL) && npm run build && cp package.json README.md bin/
+	cd dist/nodejs/bin && npm pack --silent --pack-destination ../..
+
+# The TypeScript example and the test programs, type-checked against the packed SDK.
+node-programs: sdk-node
+	rm -rf dist/programs && cp -R examples/llm-target-ts dist/programs && cp tests/node/* dist/programs
+	cd dist/programs && $(NPM_INSTALL) ../mcpctl-pulumi-$(VERSION).tgz && npx tsc
+
+dist:
+	@mkdir -p dist
+	@set -e; for platform in $(PLATFORMS); do for program in $(PROGRAMS); do \
+	  archive=dist/$$program-v$(VERSION)-$$platform.tar.gz; echo $$archive; rm -rf dist/stage; \
+	  CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '-s -w' -o dist/stage/ ./cmd/$$program; \
+	  tar -czf $$archive -C dist/stage $$(ls dist/stage); \
+	done; done; rm -rf dist/stage
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *-v$(VERSION)-*.tar.gz > checksums.txt
+
+dist-all:
+	$(MAKE) dist PLATFORMS="$(foreach os,linux darwin windows,$(os)-amd64 $(os)-arm64)"
+
+install: dist $(filter bin/pulumi,$(PULUMI))
+	$(PULUMI) plugin install resource mcpctl $(VERSION) --reinstall --file dist/pulumi-resource-mcpctl-v$(VERSION)-$(HOST).tar.gz
+	go install ./cmd/mcpctl-tiers
+
+clean:
+	rm -rf bin dist
+
+bin/pulumi: tools/pulumi/go.mod
+	@echo "Building the Pulumi CLI. The first build takes several minutes."
+	cd tools/pulumi && go build -o ../../$@ -ldflags "-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=$$(go list -m -f '{{.Version}}' github.com/pulumi/pulumi/pkg/v3)" github.com/pulumi/pulumi/pkg/v3/cmd/pulumi
+	@touch $@
+
+bin/pulumi-language-yaml: tools/yaml/go.mod
+	cd tools/yaml && go build -o ../../$@ github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml
+	@touch $@
+
+bin/golangci-lint: tools/lint/go.mod
+	cd tools/lint && go build -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
+	@touch $@

@@ -1,0 +1,3 @@
+name: llm-target
+runtime: nodejs
+description: Points mcpd's rows at the served model.

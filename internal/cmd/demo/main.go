@@ -1,0 +1,119 @@
+// Command demo shows a model swap on the real Pulumi engine, against the stand-in mcpd. Run it with make demo.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/sandbox"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+}
+
+// demo stops at the first step that does not end as it should.
+type demo struct {
+	ctx  context.Context
+	box  *sandbox.Sandbox
+	mcpd *mcpdtest.Server
+	err  error
+}
+
+func run(ctx context.Context) (err error) {
+	root, err := sandbox.Root()
+	if err != nil {
+		return err
+	}
+	dir, err := os.MkdirTemp("", "mcpctl-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	box, err := sandbox.New(dir, filepath.Join(root, "bin"))
+	if err != nil {
+		return err
+	}
+	server := mcpdtest.Start("glm-4.6-reap", "glm-4.6-think")
+	defer server.Close()
+	server.SetSecret("litellm-key", "API_KEY", "demo-key")
+	box.Env["MCPD_URL"], box.Env["MCPD_TOKEN"] = server.URL, server.Token
+
+	d := &demo{ctx: ctx, box: box, mcpd: server}
+	d.err = os.CopyFS(box.Project, os.DirFS(filepath.Join(root, "examples", "llm-target-yaml")))
+	d.play()
+	return d.err
+}
+
+func (d *demo) play() {
+	d.say("A stand-in mcpd is at %s. Its gateway serves glm-4.6-reap. Deploy the rows.", d.mcpd.URL)
+	d.run(0, "pulumi stack init demo")
+	d.run(0, "pulumi config set gatewayUrl "+d.mcpd.Gateway.URL)
+	d.run(0, "pulumi config set servedModel glm-4.6-reap")
+	d.run(0, "pulumi up --yes --skip-preview")
+	d.expect("glm-4.6-reap", "glm-4.6-think")
+
+	d.say("The homelab swaps its model for deepseek-v4-flash. The rows are now stale.")
+	d.mcpd.Gateway.Serve("deepseek-v4-flash", "deepseek-v4-think", "deepseek-v4-fast")
+	d.run(1, "mcpctl-tiers check")
+
+	d.say("Change one value. The preview shows each row's old and new model.")
+	d.run(0, "pulumi config set servedModel deepseek-v4-flash")
+	d.run(0, "pulumi preview --diff")
+
+	d.say("One up moves both rows, proves that they answer, and looks the tiers up.")
+	d.run(0, "pulumi up --yes --skip-preview")
+	d.expect("deepseek-v4-flash", "deepseek-v4-think")
+
+	d.say("A swap to a mistyped model is refused, and leaves the rows as they were.")
+	d.run(0, "pulumi config set servedModel deepseek-v4-flsh")
+	d.run(1, "pulumi up --yes --skip-preview --suppress-outputs")
+	d.expect("deepseek-v4-flash", "deepseek-v4-think")
+
+	d.say("Services get the same rows by tier, and they answer.")
+	d.run(0, "mcpctl-tiers resolve")
+	d.run(0, "mcpctl-tiers check")
+}
+
+func (d *demo) say(format string, args ...any) {
+	if d.err == nil {
+		fmt.Printf("\n=== "+format+"\n", args...)
+	}
+}
+
+func (d *demo) run(wantStatus int, command string) {
+	if d.err != nil {
+		return
+	}
+	fmt.Printf("\n$ %s\n", command)
+	words := strings.Fields(command)
+	cmd := d.box.Command(d.ctx, words[0], words[1:]...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stdout
+	if err := cmd.Run(); cmd.ProcessState.ExitCode() != wantStatus {
+		d.err = errors.Join(fmt.Errorf("%s: expected exit status %d", command, wantStatus), err)
+	}
+}
+
+func (d *demo) expect(fast, heavy string) {
+	if d.err != nil {
+		return
+	}
+	models := d.mcpd.Models()
+	fmt.Printf("mcpd holds: vllm-current = %s, vllm-think = %s\n", models["vllm-current"], models["vllm-think"])
+	if models["vllm-current"] != fast || models["vllm-think"] != heavy {
+		d.err = fmt.Errorf("expected the models %s and %s", fast, heavy)
+	}
+}
