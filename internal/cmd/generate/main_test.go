@@ -1,0 +1,30 @@
+package main
+
+import (
+	"io/fs"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestGeneratedFilesAreCurrent(t *testing.T) {
+	want, err := generate(t.Context())
+	require.NoError(t, err)
+	checkout := os.DirFS("../../..")
+	for path, content := range want {
+		committed, err := fs.ReadFile(checkout, path)
+		require.NoError(t, err, "run make generate")
+		assert.Equal(t, string(content), string(committed), "%s is stale: run make generate", path)
+	}
+	require.NoError(t, fs.WalkDir(checkout, "sdk", func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "__pycache__" {
+			return fs.SkipDir
+		}
+		if _, ok := want[path]; err == nil && !entry.IsDir() && !ok {
+			t.Errorf("%s is not generated any more: run make generate", path)
+		}
+		return err
+	}))
+}

@@ -1,0 +1,181 @@
+package resolver_test
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+// onFakeClock runs a test in a synctest bubble, which also fails if a goroutine is left behind.
+func onFakeClock(t *testing.T, test func(*testing.T, *mcpdtest.Server, *resolver.Resolver), options ...resolver.Option) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		server := mcpdtest.Unstarted()
+		server.Gateway.Serve("flash", "think")
+		server.Put(mcpdtest.Row{Name: "vllm-current", Tier: "fast", Model: "flash"})
+		client, err := mcpd.New(mcpd.Config{URL: "http://mcpd.example", Token: server.Token, Transport: server})
+		require.NoError(t, err)
+		r, err := resolver.New(client, append([]resolver.Option{resolver.WithGatePin("")}, options...)...)
+		require.NoError(t, err)
+		test(t, server, r)
+		time.Sleep(time.Minute) // a reading under way ends
+	})
+}
+
+func timed(ctx context.Context, r *resolver.Resolver) (resolver.Result, time.Duration) {
+	start := time.Now()
+	return r.Resolve(ctx, resolver.Fast), time.Since(start)
+}
+
+func TestColdCallersShareOneRequest(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		server.Inject(mcpdtest.Fault{Delay: time.Second})
+		hasty, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		var callers sync.WaitGroup
+		callers.Go(func() { assert.Equal(t, resolver.Canceled, r.Resolve(hasty, resolver.Fast).Cause) })
+		synctest.Wait() // so the hasty caller is the one who starts the request
+		for range 1000 {
+			callers.Go(func() { assert.Equal(t, "vllm-current", r.Resolve(t.Context(), resolver.Fast).Name) })
+		}
+		callers.Wait()
+		assert.Equal(t, resolver.EmptyTier, r.Resolve(t.Context(), resolver.Heavy).Cause)
+		assert.Len(t, server.Requests(), 1)
+	})
+}
+
+func TestWarmResolveAllocatesNothing(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		ctx := t.Context()
+		resolve := func() { r.Resolve(ctx, resolver.Fast); r.Resolve(ctx, resolver.Heavy) }
+		assert.Zero(t, testing.AllocsPerRun(100, resolve))
+
+		server.Inject(mcpdtest.Fault{Delay: time.Second})
+		time.Sleep(3 * time.Second)
+		resolve()
+		synctest.Wait()
+		assert.Zero(t, testing.AllocsPerRun(100, resolve), "nor while a refresh is under way")
+	})
+}
+
+func TestSteadyUseNeverWaitsAndNeverSeesAnOldAnswer(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		stamp := func() {
+			server.Edit("vllm-current", func(row *mcpdtest.Row) { row.Model = time.Now().Format(time.RFC3339Nano) })
+		}
+		server.Inject(mcpdtest.Fault{Do: stamp, Delay: 1500 * time.Millisecond})
+		r.Resolve(t.Context(), resolver.Fast)
+		for range 600 {
+			time.Sleep(100 * time.Millisecond)
+			got, took := timed(t.Context(), r)
+			require.Zero(t, took)
+			read, err := time.Parse(time.RFC3339Nano, got.Model)
+			require.NoError(t, err)
+			require.LessOrEqual(t, time.Since(read), resolver.DefaultMaxAge)
+		}
+		assert.LessOrEqual(t, len(server.Requests()), 25)
+
+		time.Sleep(2 * time.Second)
+		server.ClearLog()
+		time.Sleep(time.Hour)
+		assert.Empty(t, server.Requests(), "an idle resolver")
+		_, took := timed(t.Context(), r)
+		assert.Positive(t, took, "an hour-old answer is not served")
+	})
+}
+
+func TestOutage(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault mcpdtest.Fault
+		cause resolver.Cause
+		most  int // requests in a minute of 600 calls
+	}{
+		"hang":       {mcpdtest.Fault{Hang: true}, resolver.Unreachable, 16},
+		"reset":      {mcpdtest.Fault{Drop: true}, resolver.Unreachable, 65},
+		"500":        {mcpdtest.Fault{Status: 500}, resolver.Unreachable, 25},
+		"html":       {mcpdtest.Fault{Status: 200, Body: "<html>"}, resolver.Unreachable, 25},
+		"rate limit": {mcpdtest.Fault{Status: 429, Header: http.Header{"Retry-After": {"30"}}}, resolver.Unreachable, 3},
+		"refused":    {mcpdtest.Fault{Status: 401}, resolver.Refused, 25},
+		"panic":      {mcpdtest.Fault{Do: func() { panic("in the transport") }}, resolver.Unreachable, 25},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+				server.Inject(c.fault)
+				got, took := timed(t.Context(), r)
+				assert.Equal(t, c.cause, got.Cause)
+				assert.NotContains(t, got.Reason, "empty")
+				assert.Less(t, took, resolver.DefaultTimeout)
+				for range 600 {
+					time.Sleep(100 * time.Millisecond)
+					got, took = timed(t.Context(), r)
+					require.Equal(t, c.cause, got.Cause)
+					require.Zero(t, took, "only the first caller waits")
+				}
+				assert.LessOrEqual(t, len(server.Requests()), c.most)
+
+				server.Heal()
+				start := time.Now()
+				for !r.Resolve(t.Context(), resolver.Fast).Found {
+					time.Sleep(100 * time.Millisecond)
+					require.Less(t, time.Since(start), map[bool]time.Duration{true: 31 * time.Second, false: 5 * time.Second}[name == "rate limit"])
+				}
+			})
+		})
+	}
+}
+
+func TestAGoodAnswerOutlastsAFailedRefreshButNotItsAge(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		start := time.Now()
+		r.Resolve(t.Context(), resolver.Fast)
+		server.Inject(mcpdtest.Fault{Status: 500})
+		for range 100 {
+			time.Sleep(300 * time.Millisecond)
+			require.Equal(t, time.Since(start) < 10*time.Second, r.Resolve(t.Context(), resolver.Fast).Found, time.Since(start))
+		}
+		server.Heal()
+		time.Sleep(time.Minute)
+		assert.True(t, r.Resolve(t.Context(), resolver.Fast).Found, "an old failure is not served either")
+	}, resolver.WithMaxAge(10*time.Second))
+}
+
+func TestWithNoCacheEveryCallReads(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		server.Inject(mcpdtest.Fault{Skip: 1, Times: 1, Status: 500})
+		for _, found := range []bool{true, false, true} {
+			assert.Equal(t, found, r.Resolve(t.Context(), resolver.Fast).Found)
+		}
+	}, resolver.WithMaxAge(0))
+}
+
+func TestMisuseIsAMissOrAStartUpError(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		assert.Equal(t, resolver.UnknownTier, r.Resolve(t.Context(), "medium").Cause)
+		assert.Empty(t, server.Requests())
+		assert.True(t, r.Resolve(nil, " Fast").Found) //nolint:staticcheck // a nil context must not panic
+		for _, unmade := range []*resolver.Resolver{nil, {}} {
+			assert.NotEmpty(t, unmade.Resolve(t.Context(), resolver.Fast).Reason)
+			_, err := unmade.InferGate(t.Context(), "pin", mcpd.Prompt("hi"))
+			assert.Error(t, err)
+		}
+	})
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("MCPD_URL", "")
+	_, err := resolver.FromEnv()
+	assert.ErrorContains(t, err, "MCPD_URL")
+	t.Setenv("MCPD_URL", "http://mcpd.example")
+	for _, option := range []resolver.Option{resolver.WithTimeout(0), resolver.WithMaxAge(-1), resolver.WithPreference("medium")} {
+		_, err = resolver.FromEnv(option)
+		assert.ErrorContains(t, err, "expected")
+	}
+}

@@ -1,0 +1,85 @@
+package resolver_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+var hello = mcpd.Prompt("hello")
+
+func TestInferFollowsARename(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		r.Resolve(t.Context(), resolver.Fast)
+		server.Remove("vllm-current")
+		server.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "flash"})
+		answer, err := r.Infer(t.Context(), resolver.Fast, hello)
+		require.NoError(t, err)
+		assert.Equal(t, resolver.Answer{Text: "An answer from flash.", Name: "vllm-fast", Model: "flash"}, answer)
+
+		server.Remove("vllm-fast")
+		_, err = r.Infer(t.Context(), resolver.Fast, hello)
+		var miss *resolver.MissError
+		require.ErrorAs(t, err, &miss)
+		assert.Equal(t, resolver.EmptyTier, miss.Cause)
+	})
+}
+
+func TestInferFailsLoudly(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		server.Gateway.Set("flash", mcpdtest.Model{Reply: func(string) string { return "\n" }})
+		_, err := r.Infer(t.Context(), resolver.Fast, hello)
+		assert.ErrorIs(t, err, mcpd.ErrEmptyCompletion)
+
+		server.Gateway.Serve()
+		server.Gateway.Imitate(mcpdtest.VLLM)
+		_, err = r.Infer(t.Context(), resolver.Fast, hello)
+		assert.ErrorContains(t, err, "vllm-current: mcpd at http://mcpd.example answered HTTP 404: The model `flash` does not exist")
+		assert.Len(t, server.Requests(mcpdtest.List), 1, "a backend's 404 is no rename")
+	})
+}
+
+func TestGate(t *testing.T) {
+	for _, c := range []struct {
+		global, project, name string
+		by                    resolver.Decider
+	}{
+		{"", "", "vllm-current", resolver.FastTier},
+		{" ", " ", "vllm-current", resolver.FastTier},
+		{"", "laptop\n", "laptop", resolver.ProjectPin},
+		{"", " None", "", resolver.ProjectPin},
+		{"laptop", "none", "laptop", resolver.GlobalPin},
+		{"none", "laptop", "", resolver.GlobalPin},
+	} {
+		onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+			server.Put(mcpdtest.Row{Name: "laptop", Tier: "fast", Model: "think", Kind: "virtual"})
+			if c.by != resolver.FastTier {
+				server.Inject(mcpdtest.Fault{Op: mcpdtest.List, Status: 500})
+			}
+			choice := r.Gate(t.Context(), c.project)
+			assert.Equal(t, []any{c.name, c.by}, []any{choice.Name, choice.DecidedBy}, c)
+			answer, err := r.InferGate(t.Context(), c.project, hello)
+			assert.Equal(t, c.name, answer.Name)
+			if c.name == "" {
+				assert.Equal(t, resolver.RankingOff, choice.Cause)
+				assert.Error(t, err)
+				assert.Empty(t, server.Requests())
+			} else {
+				assert.NoError(t, err)
+			}
+		}, resolver.WithGatePin(c.global))
+	}
+}
+
+func TestAPinThatFailsIsNotSwappedForAnotherRow(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		_, err := r.InferGate(t.Context(), "gone", hello)
+		assert.ErrorContains(t, err, "gone: mcpd at http://mcpd.example answered HTTP 404")
+		assert.Len(t, server.Requests(), 1)
+	})
+}

@@ -1,0 +1,53 @@
+//go:build node
+
+package tests
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/enginetest"
+)
+
+// The TypeScript example, on the packed SDK, takes over from a dynamic provider as docs/migration.md says.
+func TestNodeMigrationThenSwap(t *testing.T) {
+	e := newEngine(t)
+	script, err := e.UseNodePrograms()
+	require.NoError(t, err)
+	set := func(key, value string) { e.Pulumi("config", "set", key, value) }
+	upExample := func() (outputs map[string]any) {
+		out := e.Run("node", script, "example")
+		require.NoError(t, json.Unmarshal([]byte(out), &outputs), out)
+		return outputs
+	}
+	e.Pulumi("stack", "init", "dev")
+	e.Run("node", script, "dynamic", oldFast)
+	before := e.Mcpd.Rows()
+	require.Len(t, before, 2)
+	e.Mcpd.ClearLog()
+
+	set("gatewayUrl", e.Mcpd.Gateway.URL)
+	set("servedModel", oldFast)
+	out, err := e.Command(t.Context(), "node", script, "example").CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(out), "pulumi state delete", "skipping the guide loses nothing, and leads back to it")
+	assert.Empty(t, e.Mcpd.Writes())
+
+	const dynamic = "urn:pulumi:dev::llm-target::pulumi-nodejs:dynamic:Resource::"
+	e.Pulumi("state", "delete", "--yes", dynamic+fast, dynamic+heavy)
+	set("adopt", "true")
+	assert.Equal(t, enginetest.Exports(oldFast, oldHeavy), upExample())
+
+	set("servedModel", newFast)
+	assert.Equal(t, enginetest.Exports(newFast, newHeavy), upExample())
+	for _, row := range before {
+		now := e.Mcpd.Row(row.Name)
+		assert.Equal(t, []string{row.ID, row.Type, row.Description}, []string{now.ID, now.Type, now.Description})
+	}
+	for _, write := range e.Mcpd.Writes() {
+		assert.Contains(t, write, "update ")
+	}
+}

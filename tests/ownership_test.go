@@ -1,0 +1,97 @@
+package tests
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+)
+
+func TestRenamingOrReplacingTheResource(t *testing.T) {
+	e := deployed(t)
+	rows := e.Mcpd.Rows()
+	assert.Contains(t, e.UpFails("--replace", llmURN), "drop --replace")
+	e.llm("renamed", "servedModel: "+oldFast, "")
+	assert.Contains(t, e.UpFails(), "aliases")
+	e.llm("renamed", "servedModel: "+oldFast, "aliases: ['"+llmURN+"']")
+	e.Up()
+
+	// The wrong way on: the old resource is deleted after the new one has adopted its rows.
+	e.llm("again", "adopt: true, servedModel: "+oldFast, "")
+	assert.Contains(t, e.Up(), "left behind")
+	e.llm("once-more", "adopt: true, servedModel: "+oldFast, "")
+	e.Up()
+	e.Pulumi("destroy", "--yes", "--skip-preview")
+	assert.Empty(t, e.Mcpd.Writes())
+	assert.Equal(t, rows, e.Mcpd.Rows())
+}
+
+func TestImport(t *testing.T) {
+	for name, importRows := range map[string]func(engine){
+		"by command": func(e engine) {
+			e.Program("")
+			code := e.Pulumi("import", "--yes", "--protect=false", "mcpctl:index:Llm", "llm", "vllm-current,vllm-think")
+			assert.Contains(e.t, code, "model: glm-4.6-think")
+			assert.NotContains(e.t, code, "warning")
+			e.onlyRead()
+			e.llm("llm", "servedModel: "+oldFast, "")
+		},
+		"by option": func(e engine) { e.llm("llm", "servedModel: "+oldFast, "import: 'vllm-current,vllm-think'") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t)
+			e.Mcpd.Put(mcpdtest.Row{Name: fast, Tier: "fast", Model: oldFast, Type: "vllm", URL: "http://gw.example", Description: "theirs"})
+			e.Mcpd.Put(mcpdtest.Row{Name: heavy, Tier: "heavy", Model: oldHeavy, Type: "vllm", URL: "http://gw.example"})
+			importRows(e)
+			e.Up()
+			assert.Empty(t, e.Mcpd.Writes())
+			assert.Equal(t, true, e.Outputs("llm")["verified"])
+			e.holds(oldFast, oldHeavy)
+			e.settled()
+		})
+	}
+}
+
+func TestNoProviderSettingReplacesAnything(t *testing.T) {
+	e := deployed(t)
+	e.Mcpd.Grant("another-token", mcpdtest.View, mcpdtest.Edit, mcpdtest.Run)
+	assert.NotContains(t, e.Up("-c", "mcpctl:token=another-token", "-c", "mcpctl:mcpdUrl="+e.Mcpd.URL+"/",
+		"-c", "mcpctl:requestTimeout=5s", "-c", `mcpctl:preferFast=["a","b"]`, "-c", "mcpctl:preferHeavy=c,d"), "replace")
+	assert.NotContains(t, e.State(), "another-token", "though it was not set as a secret")
+	e.settled()
+
+	e.llm("llm", "servedModel: "+oldFast, "version: 0.1.0")
+	assert.NotContains(t, e.Up(), "replace")
+	e.Program(`resources:
+  mcpd: {type: 'pulumi:providers:mcpctl', properties: {requestTimeout: 9s, preferFast: [x]}}
+  llm: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}, options: {provider: "${mcpd}"}}
+`, oldFast)
+	assert.NotContains(t, e.Up(), "replace")
+	e.onlyRead()
+}
+
+func TestRefreshKeepsTheStateWhenItCannotTell(t *testing.T) {
+	e := deployed(t)
+	ids := e.Outputs("llm")["ids"]
+	refresh := []string{"refresh", "--yes", "--skip-preview"}
+	e.Up("-c", "mcpctl:token="+e.Mcpd.Token)
+	for want, fault := range map[string]mcpdtest.Fault{"HTTP 500": {Status: 500}, "HTTP 404": {Status: 404, Body: "<html>"}} {
+		e.Mcpd.Inject(fault)
+		assert.Contains(t, e.Fails(refresh...), want)
+		e.Mcpd.Heal()
+	}
+
+	e.Mcpd.Grant(e.Mcpd.Token)
+	e.Mcpd.Grant("rotated", mcpdtest.View, mcpdtest.Edit, mcpdtest.Run)
+	e.Pulumi("config", "set", "--secret", "mcpctl:token", "rotated")
+	assert.Contains(t, e.Fails(refresh...), "until a plain pulumi up")
+	e.Up()
+
+	e.Mcpd.Edit(fast, func(r *mcpdtest.Row) { r.Hidden = true })
+	e.Mcpd.Put(mcpdtest.Row{Name: heavy, Tier: "heavy", Model: "theirs"})
+	out := e.Pulumi(refresh...)
+	assert.Contains(t, out, "hidden from this token")
+	assert.Contains(t, out, "made again by someone else")
+	assert.Equal(t, ids, e.Outputs("llm")["ids"])
+}

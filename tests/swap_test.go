@@ -1,0 +1,212 @@
+// Package tests runs the built plugin on the real Pulumi engine. provider's own tests hold the variations that
+// need no engine.
+package tests
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/enginetest"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+)
+
+const (
+	fast, heavy       = "vllm-current", "vllm-think"
+	oldFast, oldHeavy = "glm-4.6-reap", "glm-4.6-think"
+	newFast, newHeavy = "deepseek-v4-flash", "deepseek-v4-think"
+	llmURN            = "urn:pulumi:dev::test::mcpctl:index:Llm::llm"
+)
+
+type engine struct {
+	*enginetest.Engine
+	t *testing.T
+}
+
+func newEngine(t *testing.T) engine {
+	t.Parallel()
+	return engine{enginetest.New(t), t}
+}
+
+// deployed starts with the rows on the old model.
+func deployed(t *testing.T) engine {
+	e := newEngine(t)
+	e.llm("llm", "servedModel: "+oldFast, "")
+	e.Up()
+	e.Mcpd.ClearLog()
+	return e
+}
+
+// llm writes a program of one Llm.
+func (e engine) llm(name, properties, options string) {
+	e.Program("resources:\n  %s: {type: 'mcpctl:index:Llm', properties: {%s}, options: {%s}}\n", name, properties, options)
+}
+
+// holds asserts the rows' models, in mcpd and in the state.
+func (e engine) holds(fastModel, heavyModel string) {
+	e.t.Helper()
+	assert.Equal(e.t, map[string]string{fast: fastModel, heavy: heavyModel}, e.Mcpd.Models())
+	outputs := e.Outputs("llm")
+	assert.Equal(e.t, map[string]any{"name": fast, "model": fastModel}, outputs["fast"])
+	assert.Equal(e.t, map[string]any{"name": heavy, "model": heavyModel}, outputs["heavy"])
+}
+
+func (e engine) settled() {
+	e.t.Helper()
+	e.Pulumi("preview", "--expect-no-changes")
+}
+
+func (e engine) onlyRead() {
+	e.t.Helper()
+	assert.Empty(e.t, e.Mcpd.Requests(mcpdtest.Create, mcpdtest.Update, mcpdtest.Delete, mcpdtest.Infer))
+}
+
+func TestSwap(t *testing.T) {
+	e := deployed(t)
+	e.Mcpd.SetReading(mcpdtest.Likely()) // an mcpd that answers 204 costs a read for each write
+	ids := e.Outputs("llm")["ids"]
+	e.llm("llm", "servedModel: "+newFast, "")
+	preview := e.Pulumi("preview", "--diff")
+	assert.Contains(t, preview, `model: "glm-4.6-reap" => "deepseek-v4-flash"`)
+	assert.Contains(t, preview, `model: "glm-4.6-think" => "deepseek-v4-think"`)
+	e.onlyRead()
+
+	e.Mcpd.ClearLog()
+	assert.NotContains(t, e.Pulumi("up", "--yes"), "warning")
+	assert.Len(t, e.Mcpd.Requests(), 6, "with its preview")
+	e.holds(newFast, newHeavy)
+	assert.Equal(t, ids, e.Outputs("llm")["ids"])
+	assert.NotContains(t, e.State(), e.Mcpd.URL, "a fallback is never stored")
+	e.Pulumi("refresh", "--yes", "--skip-preview", "--expect-no-changes")
+	e.settled()
+
+	e.Pulumi("destroy", "--yes", "--skip-preview")
+	assert.Empty(t, e.Mcpd.Rows())
+}
+
+func TestYAMLExampleLooksUpAfterTheSwap(t *testing.T) {
+	e := newEngine(t)
+	require.NoError(t, os.CopyFS(e.Project, os.DirFS(filepath.Join(e.Root, "examples", "llm-target-yaml"))))
+	e.Pulumi("stack", "init", "dev")
+	for _, models := range [][2]string{{oldFast, oldHeavy}, {newFast, newHeavy}} {
+		e.Pulumi("up", "--yes", "-c", "gatewayUrl="+e.Mcpd.Gateway.URL, "-c", "servedModel="+models[0])
+		assert.Equal(t, enginetest.Exports(models[0], models[1]), e.Outputs("llm-target-dev"))
+	}
+}
+
+func TestDemoLeavesNothingBehind(t *testing.T) {
+	e, demo := newEngine(t), filepath.Join(t.TempDir(), "demo")
+	out, err := exec.Command("go", "build", "-o", demo, "../internal/cmd/demo").CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	home, temp := t.TempDir(), t.TempDir()
+	cmd := exec.Command(demo)
+	cmd.Dir, cmd.Env = e.Root, append(os.Environ(), "HOME="+home, "TMPDIR="+temp)
+	out, err = cmd.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Contains(t, string(out), `fastModel : "glm-4.6-reap" => "deepseek-v4-flash"`)
+	assert.NoDirExists(t, filepath.Join(home, ".pulumi"))
+	assert.NoDirExists(t, filepath.Join(home, ".mcpctl"))
+	left, err := os.ReadDir(temp)
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestBadInputIsNamedBeforeAnyRequest(t *testing.T) {
+	e := newEngine(t)
+	e.llm("llm", `servedModel: m, verifyTimeout: 5, fast: {name: vllm-think, model: ""}, heavy: {model: "{servd}"}`, "")
+	out := e.UpFails()
+	for _, want := range []string{"verifyTimeout: expected a positive duration", "fast.model: expected", "heavy.model: expected", "heavy.name: expected"} {
+		assert.Contains(t, out, want)
+	}
+	assert.Empty(t, e.Mcpd.Requests())
+
+	e.llm("llm", "servedModel: m", "")
+	e.Env["MCPD_URL"] = ""
+	assert.Contains(t, e.UpFails(), "mcpd's address is not set")
+}
+
+func TestAMixedPairIsRecordedAndMended(t *testing.T) {
+	e := deployed(t)
+	e.Mcpd.Gateway.Serve()
+	e.Mcpd.Gateway.Set("solo", mcpdtest.Model{})
+	e.llm("llm", "servedModel: solo", "")
+	out := e.UpFails()
+	assert.Contains(t, out, `heavy: {model: "{served}"}`)
+	assert.Contains(t, out, "The rows are mixed")
+	e.holds("solo", oldHeavy)
+
+	e.Mcpd.Gateway.Set("solo", mcpdtest.Model{Loading: 3})
+	e.llm("llm", `servedModel: solo, heavy: {model: "{served}"}`, "")
+	assert.Contains(t, e.Up(), "to answer: mcpd at", "the progress line")
+	e.holds("solo", "solo")
+}
+
+func TestDriftIsShownAndMendedWithOneWrite(t *testing.T) {
+	e := deployed(t)
+	edit := func() {
+		e.Mcpd.Edit(heavy, func(r *mcpdtest.Row) { r.Tier, r.Model = "fast", "edited" })
+		e.Mcpd.ClearLog()
+	}
+	edit()
+	assert.Contains(t, e.Fails("preview", "--expect-no-changes"), `now has tier "fast", model "edited"`)
+	e.Up()
+	assert.Equal(t, []string{"update vllm-think"}, e.Mcpd.Writes())
+
+	edit()
+	out := e.Pulumi("refresh", "--yes", "--skip-preview", "--diff")
+	assert.Contains(t, out, `"glm-4.6-think" => "edited"`)
+	assert.Regexp(t, `tier *: "fast"`, out)
+	e.onlyRead()
+	e.Up()
+	assert.Equal(t, []string{"update vllm-think"}, e.Mcpd.Writes())
+	e.holds(oldFast, oldHeavy)
+}
+
+func TestUnknownsInPreview(t *testing.T) {
+	e := newEngine(t)
+	// A new row's id is unknown in a preview, and so is whatever is picked from a list that holds it.
+	later := func(value string) string { return fmt.Sprintf(`{"fn::select": [0, [%s, "${seed.ids.seed}"]]}`, value) }
+	e.Program(`resources:
+  seed: {type: 'mcpctl:index:LlmRow', properties: {name: seed, tier: heavy, model: %s}}
+  later: {type: 'pulumi:providers:mcpctl', properties: {mcpdUrl: %s}}
+  llm: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}}
+  whole:
+    type: mcpctl:index:Llm
+    properties: {servedModel: %[4]s, fast: {name: %s}, heavy: {name: b}}
+  remote: {type: 'mcpctl:index:LlmRow', properties: {name: c, tier: fast, model: %[4]s}, options: {provider: "${later}"}}
+outputs:
+  derived: ${llm.heavy.model}
+  named: ${whole.heavy.name}
+  unnamed: ${whole.fast.name}
+  spelt: ${whole.heavy.model}
+`, oldHeavy, later(`"`+e.Mcpd.URL+`"`), later(newFast), oldFast, later("a"))
+	out := e.Pulumi("preview")
+	for _, want := range []string{`derived *: \[unknown\]`, `named *: "b"`, `unnamed *: \[unknown\]`, `spelt *: "glm-4.6-think"`} {
+		assert.Regexp(t, want, out)
+	}
+	e.onlyRead()
+	e.Up()
+	assert.Equal(t, map[string]string{"seed": oldHeavy, fast: newFast, heavy: newHeavy, "a": oldFast, "b": oldHeavy, "c": oldFast}, e.Mcpd.Models())
+}
+
+func TestTargetedSwapWhenTheModelIsAnotherResourcesOutput(t *testing.T) {
+	e := newEngine(t)
+	// The row "server" stands for whatever deploys the model.
+	const program = `resources:
+  server: {type: 'mcpctl:index:LlmRow', properties: {name: server, tier: fast, model: %s}}
+  llm: {type: 'mcpctl:index:Llm', properties: {servedModel: "${server.model}"}}
+`
+	e.Program(program, oldFast)
+	e.Up()
+	e.Program(program, newFast)
+	e.Up("--target", llmURN)
+	assert.Equal(t, oldFast, e.Mcpd.Row(fast).Model, "a resource that is not targeted gives its old output")
+	e.Up("--target", strings.Replace(llmURN, "Llm::llm", "LlmRow::server", 1), "--target-dependents")
+	assert.Equal(t, map[string]string{"server": newFast, fast: newFast, heavy: newHeavy}, e.Mcpd.Models())
+}
