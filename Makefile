@@ -5,7 +5,7 @@ PULUMI    ?= $(or $(shell command -v pulumi),bin/pulumi)
 PROGRAMS  := pulumi-resource-mcpctl mcpctl-tiers
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: build tools demo test test-node test-python test-install test-live bench lint generate sdk-node node-programs dist dist-all install clean
+.PHONY: build tools demo test test-node test-python test-install test-live bench bench-resolver lint generate sdk-node node-programs dist dist-all install clean
 .NOTPARALLEL:
 
 build:
@@ -34,6 +34,12 @@ test-live: tools
 
 bench: tools build node-programs
 	go run ./internal/cmd/bench $(BENCH)
+	$(if $(BENCH),,$(MAKE) bench-resolver)
+
+# Two runs, since each ratio needs both its sides on the same number of cores.
+bench-resolver:
+	go test -run '^$$' -bench WarmResolve -cpu 1 ./resolver
+	go test -run '^$$' -bench WarmResolve ./resolver
 
 lint: bin/golangci-lint
 	go vet -tags node,install,live ./...

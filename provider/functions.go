@@ -106,21 +106,20 @@ func (s *SkippedRow) Annotate(a infer.Annotator) {
 	a.Describe(&s.Reason, "Why it was passed over.")
 }
 
-// Invoke always lists afresh: the caller may depend on a change that another provider has just made.
+// Invoke reads the rows afresh.
 func (*LookupTier) Invoke(ctx context.Context, req infer.FunctionRequest[LookupTierArgs]) (infer.FunctionResponse[*LookupTierResult], error) {
 	s, _ := ctx.Value(sessionKey{}).(*session)
 	tier := mcpd.Tier(req.Input.Tier)
 	result := &LookupTierResult{Candidates: []string{}, Skipped: []SkippedRow{}}
-	rows, err := s.client.List(ctx)
+	choice, err := s.registry.Resolve(ctx, tier, resolver.FirstList(req.Input.Prefer, s.prefer[tier]))
 	if err != nil {
-		result.Reason = redact.Text(ctx, "cannot list the rows: "+err.Error())
+		result.Reason = redact.Text(ctx, err.Error())
 		if req.Input.AllowUnreachable && ctx.Err() == nil {
 			return infer.FunctionResponse[*LookupTierResult]{Output: result}, nil
 		}
 		return infer.FunctionResponse[*LookupTierResult]{},
-			fmt.Errorf("cannot look up the %s tier: %w\nTo go on with found: false instead, set allowUnreachable", tier, err)
+			fmt.Errorf("the %s tier: %w\nTo go on with found: false instead, set allowUnreachable", tier, err)
 	}
-	choice := resolver.Pick(rows, tier, resolver.FirstList(req.Input.Prefer, s.prefer[tier]))
 	result.Found, result.Name, result.Model, result.ID = choice.Found, choice.Name, choice.Model, choice.ID
 	result.Reason, result.Candidates = choice.Reason, choice.Candidates
 	for _, skip := range choice.Skipped {

@@ -3,9 +3,7 @@ package provider
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"os"
 	"sync/atomic"
 
 	p "github.com/pulumi/pulumi-go-provider"
@@ -14,20 +12,10 @@ import (
 	"github.com/pulumi/pulumi-go-provider/middleware/schema"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
-
-	"github.com/mcpctl/pulumi-mcpctl/internal/version"
 )
 
 // Name is the name of the Pulumi package.
 const Name = "mcpctl"
-
-// Main runs the plugin.
-func Main() {
-	if err := p.RunProvider(context.Background(), Name, version.Version, New()); err != nil {
-		fmt.Fprintln(os.Stderr, "pulumi-resource-mcpctl:", err)
-		os.Exit(1)
-	}
-}
 
 // New returns the provider.
 func New() p.Provider {
@@ -97,7 +85,11 @@ func inferred() p.Provider {
 				"go": map[string]any{
 					"importBasePath": repository + "/sdk/go/mcpctl", "generateResourceContainerTypes": true, "respectSchemaVersion": true,
 				},
-				"nodejs": map[string]any{"packageName": "@mcpctl/pulumi", "respectSchemaVersion": true},
+				"nodejs": map[string]any{
+					"packageName": "@mcpctl/pulumi", "respectSchemaVersion": true,
+					// A peer, because a second copy of Pulumi's SDK beside the program's own breaks resource registration.
+					"peerDependencies": map[string]string{"@pulumi/pulumi": "^3.248.0"},
+				},
 				"python": map[string]any{"respectSchemaVersion": true, "pyproject": map[string]any{"enabled": true}},
 			},
 		},

@@ -33,8 +33,8 @@ func withStoredTokenHint(err error) error {
 
 func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) {
 	owned := ownedIDs(old)
-	found := map[string]mcpd.Row{} // under the owned names, whoever's they are
-	err := o.registry.View(o.ctx, func(live map[string]mcpd.Row) {
+	found := map[string]*mcpd.Row{} // under the owned names, whoever's they are
+	err := o.registry.View(o.ctx, func(live map[string]*mcpd.Row) {
 		for name := range owned {
 			if row, ok := live[name]; ok {
 				found[name] = row
@@ -55,7 +55,7 @@ func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) 
 		name := old.text(s.own("name"))
 		switch row, ok := found[name]; {
 		case ok && row.ID == owned[name]:
-			rows[i] = &row
+			rows[i] = row
 		case ok:
 			o.Warn(fmt.Sprintf("%s was made again by someone else (id %s). This resource keeps its own id, %s, "+
 				"and will neither write nor delete that row unless adopt is true", name, row.ID, owned[name]))
@@ -125,16 +125,16 @@ func (o *operation) rowsToImport(id string) ([]*mcpd.Row, error) {
 			fmt.Errorf("expected %d row names joined by a comma, such as vllm-current,vllm-think", len(o.kind.slots)))
 	}
 	named := make([]*mcpd.Row, len(names))
-	err := o.registry.View(o.ctx, func(live map[string]mcpd.Row) {
+	err := o.registry.View(o.ctx, func(live map[string]*mcpd.Row) {
 		for i := range names {
 			names[i] = strings.TrimSpace(names[i])
 			if row, ok := live[names[i]]; ok {
-				named[i] = &row
+				named[i] = row
 				continue
 			}
 			for _, row := range live {
 				if row.ID == names[i] {
-					named[i] = new(row)
+					named[i] = row
 				}
 			}
 		}

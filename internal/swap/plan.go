@@ -64,12 +64,12 @@ type Step struct {
 type Plan []Step
 
 // NewPlan plans a goal against the live rows, which are keyed by name. It is pure.
-func NewPlan(goal Goal, live map[string]mcpd.Row) Plan {
+func NewPlan(goal Goal, live map[string]*mcpd.Row) Plan {
 	plan := make(Plan, len(goal.Rows))
 	for i, want := range goal.Rows {
 		step := Step{Want: want}
 		if earlier, ok := live[want.Replaces]; ok && earlier.ID == goal.Owned[want.Replaces] {
-			step.Earlier = &earlier
+			step.Earlier = earlier
 		}
 		switch row, exists := live[want.Name]; {
 		case !exists:
@@ -90,8 +90,8 @@ func NewPlan(goal Goal, live map[string]mcpd.Row) Plan {
 	return plan
 }
 
-func (s *Step) update(row mcpd.Row) {
-	s.Before = &row
+func (s *Step) update(row *mcpd.Row) {
+	s.Before = row
 	want := maps.Clone(s.Fields)
 	for _, field := range s.Ignored {
 		delete(want, field)
@@ -131,7 +131,7 @@ const waysOn = `Ways on:
   - If a dynamic provider in this stack made it, run pulumi state delete on its resources first, or it will delete
     the row after it has been adopted. Then set adopt: true.`
 
-func nameTaken(row mcpd.Row, ownedID string) error {
+func nameTaken(row *mcpd.Row, ownedID string) error {
 	if ownedID != "" {
 		return fmt.Errorf("%s: %w (id %s; this resource's row was %s)", row.Name, errTaken, row.ID, ownedID)
 	}

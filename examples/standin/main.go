@@ -1,0 +1,24 @@
+// A stand-in mcpd and gateway, for trying a stack or a service by hand. Its arguments are the models to serve.
+//
+//	go run ./examples/standin deepseek-v4-flash deepseek-v4-think
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	server := mcpdtest.Start(os.Args[1:]...)
+	defer server.Close()
+	server.SetSecret("litellm-key", "API_KEY", "stand-in-key")
+	fmt.Printf("export MCPD_URL=%s MCPD_TOKEN=%s GATEWAY_URL=%s\n", server.URL, server.Token, server.Gateway.URL)
+	<-ctx.Done()
+}

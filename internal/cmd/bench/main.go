@@ -1,0 +1,62 @@
+// Command bench times the product beside its alternatives, and prints ratios from one run. Run it with make bench.
+// Its arguments pick sections: swap, node, slow, features, rows.
+package main
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/sandbox"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+// abort carries the first error out of a measurement, which has no way to go on.
+type abort struct{ error }
+
+func must(err error) {
+	if err != nil {
+		panic(abort{err})
+	}
+}
+
+type bench struct{ bin, dir string }
+
+func run(asked []string) (err error) {
+	defer func() {
+		cause := recover()
+		if a, ok := cause.(abort); ok {
+			err = a.error
+		} else if cause != nil {
+			panic(cause)
+		}
+	}()
+	root, err := sandbox.Root()
+	must(err)
+	b := bench{bin: filepath.Join(root, "bin")}
+	b.dir, err = os.MkdirTemp("", "mcpctl-bench-")
+	must(err)
+	defer func() { _ = os.RemoveAll(b.dir) }()
+
+	sections := map[string]func(){"swap": b.swap, "node": b.node, "slow": b.slow, "features": b.features, "rows": b.manyRows}
+	all := []string{"swap", "node", "slow", "features", "rows"}
+	if len(asked) == 0 {
+		asked = all
+	}
+	fmt.Printf("%s/%s, %d cores, %s. Times are medians; the sides of a ratio take turns.\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU(), runtime.Version())
+	for _, name := range asked {
+		if !slices.Contains(all, name) {
+			return fmt.Errorf("expected sections among %v, got %q", all, name)
+		}
+		sections[name]()
+	}
+	return nil
+}
