@@ -36,7 +36,7 @@ func (LlmType) Values() []infer.EnumValue[LlmType] {
 }
 
 // ApiKeyRef names one key of an mcpd Secret. Its Go name is its name in the schema.
-type ApiKeyRef struct { //nolint:revive,staticcheck // spelt as Pulumi's SDKs spell it
+type ApiKeyRef struct { //nolint:revive // spelt as Pulumi's SDKs spell it
 	Name string `pulumi:"name"`
 	Key  string `pulumi:"key"`
 }

@@ -129,7 +129,7 @@ const waysOn = `Ways on:
   - If you asked for a replacement, drop --replace: a plain up makes any change in place.
   - If the row was made elsewhere, or by a run that was killed, set adopt: true.
   - If a dynamic provider in this stack made it, run pulumi state delete on its resources first, or it will delete
-    the row after it has been adopted. Then set adopt: true.`
+    the row after it has been adopted. Then set adopt: true`
 
 func nameTaken(row *mcpd.Row, ownedID string) error {
 	if ownedID != "" {
