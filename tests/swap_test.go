@@ -205,7 +205,7 @@ func TestTargetedSwapWhenTheModelIsAnotherResourcesOutput(t *testing.T) {
 	e.Program(program, oldFast)
 	e.Up()
 	e.Program(program, newFast)
-	e.Up("--target", llmURN)
+	e.Up("--target", "**mcpctl:index:Llm::llm")
 	assert.Equal(t, oldFast, e.Mcpd.Row(fast).Model, "a resource that is not targeted gives its old output")
 	e.Up("--target", strings.Replace(llmURN, "Llm::llm", "LlmRow::server", 1), "--target-dependents")
 	assert.Equal(t, map[string]string{"server": newFast, fast: newFast, heavy: newHeavy}, e.Mcpd.Models())

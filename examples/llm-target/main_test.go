@@ -38,7 +38,7 @@ func TestFirstDeployThenTargetedSwap(t *testing.T) {
 
 	e.Mcpd.ClearLog()
 	outputs, err = up(auto.ConfigMap{"servedModel": {Value: "deepseek-v4-flash"}},
-		optup.Target([]string{"urn:pulumi:dev::llm-target::mcpctl:index:Llm::llm"}))
+		optup.Target([]string{"**mcpctl:index:Llm::llm"}))
 	require.NoError(t, err)
 	assert.Equal(t, enginetest.Exports("deepseek-v4-flash", "deepseek-v4-think"), outputs)
 	assert.Equal(t, []string{"update vllm-current", "update vllm-think"}, e.Mcpd.Writes())
