@@ -90,11 +90,8 @@ func (c *Client) Get(ctx context.Context, idOrName string) (Row, error) {
 	return row, err
 }
 
-// IsNotFound reports whether err is a 404 that did not come from a model behind mcpd.
-func IsNotFound(err error) bool {
-	e := httpjson.Details(err)
-	return e.Status == http.StatusNotFound && !e.FromModel
-}
+// IsNotFound reports whether err is a 404.
+func IsNotFound(err error) bool { return httpjson.Details(err).Status == http.StatusNotFound }
 
 func (c *Client) do(ctx context.Context, req httpjson.Request) error {
 	err := c.http.Do(ctx, req)

@@ -73,6 +73,17 @@ func TestRepliesThatNeverEnd(t *testing.T) {
 	}
 }
 
+func TestTheTimeoutDoesNotBoundAModelThatSendsBlankLinesWhileItThinks(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, "\n")
+		_ = http.NewResponseController(w).Flush()
+		time.Sleep(time.Second)
+		_, _ = io.WriteString(w, `{"choices":[{}]}`)
+	}))
+	defer server.Close()
+	assert.NoError(t, connect(t, mcpd.Config{URL: server.URL, Timeout: 500 * time.Millisecond}).Probe(t.Context(), "a"))
+}
+
 func TestErrorsKeepStatusAndMessage(t *testing.T) {
 	server := mcpdtest.New(t)
 	client := connect(t, mcpd.Config{URL: server.URL, Token: server.Token})

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
 )
@@ -34,7 +36,7 @@ func Prompt(text string) Chat {
 
 // Infer returns the named row's completion. Only ctx bounds the wait for the model.
 func (c *Client) Infer(ctx context.Context, name string, chat Chat) (string, error) {
-	first, err := c.chat(ctx, name, chat, httpjson.Transient)
+	first, err := c.chat(ctx, name, chat, MayRecover)
 	if err != nil {
 		return "", err
 	}
@@ -47,17 +49,36 @@ func (c *Client) Infer(ctx context.Context, name string, chat Chat) (string, err
 // Probe proves that the named row answers, with the smallest real inference.
 // A thinking model spends that one token on thought and returns no text, which still shows that it is live.
 func (c *Client) Probe(ctx context.Context, name string) error {
-	_, err := c.chat(ctx, name, probe(), httpjson.Transient)
+	_, err := c.chat(ctx, name, probe(), MayRecover)
 	return err
 }
 
 // ProbeOnce is Probe with one try of the model: it retries only when the request did not get through mcpd.
 func (c *Client) ProbeOnce(ctx context.Context, name string) error {
-	_, err := c.chat(ctx, name, probe(), func(err error) bool {
-		e := httpjson.Details(err)
-		return e.Lost || e.Status == http.StatusTooManyRequests && !e.FromModel
-	})
+	_, err := c.chat(ctx, name, probe(), StoppedShort)
 	return err
+}
+
+// StoppedShort reports whether an inference failed on the way to the model: mcpd was unreachable, or too busy.
+func StoppedShort(err error) bool {
+	e := httpjson.Details(err)
+	return e.Lost || e.Status == http.StatusTooManyRequests && !e.FromModel
+}
+
+var unknownModel = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)invalid model name|not_?found_?error|model \S+ (does not exist|not found)`)
+})
+
+// MayRecover reports whether an inference that returned err may work later, as when its model is loading.
+// An unknown model never will, even if mcpd reports it as a failure of its adapter.
+func MayRecover(err error) bool {
+	return httpjson.Transient(err) && !unknownModel().MatchString(httpjson.Details(err).Message)
+}
+
+// KeyTrouble reports whether an inference's error points at the row's key: refused, or not resolved by mcpd.
+func KeyTrouble(err error) bool {
+	e := httpjson.Details(err)
+	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || e.Status == http.StatusInternalServerError && !e.FromModel
 }
 
 func probe() Chat {
@@ -74,7 +95,7 @@ type choice struct {
 func (c *Client) chat(ctx context.Context, name string, chat Chat, retry func(error) bool) (choice, error) {
 	var first choice
 	err := c.do(ctx, httpjson.Request{
-		Method: http.MethodPost, Path: rowPath(name) + "/infer", Body: chat, Slow: true, Retry: retry,
+		Method: http.MethodPost, Path: rowPath(name) + "/infer", Body: chat, Inference: true, Retry: retry,
 		Decode: func(d *json.Decoder) error {
 			var reply struct {
 				Choices [1]*choice `json:"choices"`
@@ -92,8 +113,8 @@ func (c *Client) chat(ctx context.Context, name string, chat Chat, retry func(er
 			return nil
 		},
 	})
-	if httpjson.Denied(err) && httpjson.Details(err).Status == http.StatusForbidden {
-		err = fmt.Errorf("%w (an inference needs the run:llms permission, which edit does not include)", err)
+	if httpjson.Details(err).Status == http.StatusForbidden {
+		err = fmt.Errorf("%w (the token needs the run:llms permission, which edit does not include, and the row's key must be allowed this model)", err)
 	}
 	return first, err
 }

@@ -38,7 +38,7 @@ func MayHaveApplied(err error) bool {
 }
 
 // Create makes a row and returns it as mcpd holds it. When the row is known, it is returned beside an error too.
-// The caller has seen that the name is free: after a lost reply, a row of that name and model counts as this one.
+// The caller has seen that the name is free: after a lost reply, a row of that name that is just as sent counts as this one.
 func (c *Client) Create(ctx context.Context, name string, w Write) (Row, error) {
 	body := w.body()
 	body["name"] = name
@@ -56,8 +56,7 @@ func (c *Client) Create(ctx context.Context, name string, w Write) (Row, error) 
 
 // Made reports whether a row, found under the name of a create with no clear answer, is the work of that create.
 func (w Write) Made(row Row) bool {
-	differs := row.Differs(w.Fields)
-	return !row.Virtual() && !slices.Contains(differs, FieldModel) && !slices.Contains(differs, FieldTier)
+	return !row.Virtual() && w.stored(row) == nil
 }
 
 // Update changes the given fields of a row and returns it as mcpd holds it.
@@ -73,11 +72,14 @@ func (c *Client) Update(ctx context.Context, id string, w Write) (Row, error) {
 	refused := slices.Contains([]int{http.StatusBadRequest, http.StatusUnprocessableEntity}, httpjson.Details(err).Status)
 	if body["url"] == "" && (refused || err == nil && row.URL != "") {
 		body["url"] = nil
-		row, err = amend(row, err == nil, put, body)
+		first := err
+		if row, err = amend(row, put, body); refused && httpjson.Details(err).Status == http.StatusBadRequest {
+			err = first // null is no better, so the first refusal holds the real cause
+		}
 	}
 	if want, ok := w.Fields[FieldExtraConfig]; ok && err == nil {
 		if extra := leftovers(FieldExtraConfig.Plain(row.ExtraConfig), FieldExtraConfig.Plain(want)); len(extra) > 0 {
-			row, err = amend(row, true, put, map[string]any{"extraConfig": extra})
+			row, err = amend(row, put, map[string]any{"extraConfig": extra})
 		}
 	}
 	if err != nil {
@@ -86,23 +88,23 @@ func (c *Client) Update(ctx context.Context, id string, w Write) (Row, error) {
 	return row, w.stored(row)
 }
 
-// amend sends a second body. If that fails, the caller must still learn that the first one was applied.
-func amend(first Row, applied bool, put func(map[string]any) (Row, error), body map[string]any) (Row, error) {
+// amend sends a second body. If that fails, the caller must still learn what the first one did.
+func amend(first Row, put func(map[string]any) (Row, error), body map[string]any) (Row, error) {
 	row, err := put(body)
-	if err != nil && applied && row.ID == "" {
+	if err != nil && row.ID == "" {
 		row = first
 	}
 	return row, err
 }
 
-// Delete removes a row. One that is already gone is no error.
-func (c *Client) Delete(ctx context.Context, id string) error {
+// Delete removes a row. One that mcpd does not find is no error: it is gone, or else hidden from the token.
+func (c *Client) Delete(ctx context.Context, id string) (found bool, err error) {
 	gone := func(ctx context.Context) (bool, error) {
 		// A proxy can answer 404 too. Only mcpd can list the rows.
 		rows, err := c.List(ctx)
 		return err == nil && !slices.ContainsFunc(rows, func(r Row) bool { return r.ID == id }), err
 	}
-	err := c.do(ctx, httpjson.Request{
+	err = c.do(ctx, httpjson.Request{
 		Method: http.MethodDelete, Path: rowPath(id),
 		Decode: func(d *json.Decoder) error { return optional(d, new(json.RawMessage)) },
 		Landed: func(ctx context.Context) (bool, error) {
@@ -116,10 +118,10 @@ func (c *Client) Delete(ctx context.Context, id string) error {
 	})
 	if IsNotFound(err) {
 		if ok, _ := gone(ctx); ok {
-			return nil
+			return false, nil
 		}
 	}
-	return err
+	return true, err
 }
 
 // write sends one body and returns the row, read afresh when the reply does not hold it.

@@ -51,17 +51,17 @@ func (o *operation) apply(inputs, old doc, ignore ignored, preview bool) (doc, e
 		state = o.kind.record(inputs, nil, result.Rows)
 		o.warnOfOtherPicks(result)
 	case len(old) > 0 && (result.Mixed || result.Broken):
-		state = o.kind.record(old, inputs, result.Rows)
-		// The ids may now include adopted rows, which a destroy must not delete.
-		state["adopt"] = property.New(old.flag("adopt") || goal.Adopt)
-	case result.Mixed && len(result.Owned) > 0:
+		state = o.kind.record(o.kind.managing(old, inputs, result.Written), inputs, result.Rows)
+	case len(old) == 0 && result.Mixed && (len(result.Owned) > 0 || goal.Adopt):
 		state = o.kind.record(inputs, nil, result.Rows)
 	default:
 		return nil, err
 	}
-	for i, row := range result.Rows {
-		if row == nil {
-			state[o.kind.slots[i].own("model")] = property.New("")
+	for i, s := range o.kind.slots {
+		if row := result.Rows[i]; row == nil {
+			state[s.own("name")], state[s.own("model")] = inputs[s.own("name")], property.New("")
+		} else if state.flag("adopt") { // without it, a later run could delete a row whose adoption failed
+			result.Owned[row.Name] = row.ID
 		}
 	}
 	state["verified"] = property.New(result.Done && goal.Verify)
@@ -102,6 +102,12 @@ func (o *operation) preview(inputs, old doc, goal swap.Goal) doc {
 	// Only a warning: an earlier step of the same run may free the name.
 	if err := plan.Conflicts(); err != nil {
 		o.Warn(err.Error())
+	}
+	for _, step := range plan {
+		if step.Before != nil && step.Before.ID != goal.Owned[step.Name] {
+			o.Warn(fmt.Sprintf("%s (id %s) will be adopted. If another Pulumi resource owns it, run pulumi state delete on that one "+
+				"first, or the row may be deleted with it", step.Name, step.Before.ID))
+		}
 	}
 	if !slices.ContainsFunc(plan, func(s swap.Step) bool { return s.Before == nil }) {
 		ids := map[string]string{}

@@ -66,7 +66,10 @@ func diffState(inputs, state doc, ignore ignored) changes {
 		}
 	}
 	for path := range state {
-		parent, _, _ := strings.Cut(path, ".")
+		parent, member, _ := strings.Cut(path, ".")
+		if shared(mcpd.Field(member)) && ignore.covers(member) {
+			continue // one row's own url, when url is ignored
+		}
 		output := path == "ids" || path == "verified" || state.flag(importedKey)
 		if !output && !inputs.has(path) && !inputs.has(parent) && !ignore.covers(path) {
 			found.add(path, p.Delete)

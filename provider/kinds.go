@@ -74,10 +74,15 @@ func (s slot) own(member string) string {
 	return string(s.tier) + "." + member
 }
 
-// path is where the program sets a field: the backend is shared by all of a resource's rows.
+// path is where the program sets a field.
 func (s slot) path(field mcpd.Field) string {
-	if slices.Contains([]mcpd.Field{mcpd.FieldType, mcpd.FieldURL, mcpd.FieldAPIKeyRef}, field) {
+	if shared(field) {
 		return string(field)
 	}
 	return s.own(string(field))
+}
+
+// shared reports whether the field is part of the backend, which all of a resource's rows have in common.
+func shared(field mcpd.Field) bool {
+	return slices.Contains([]mcpd.Field{mcpd.FieldType, mcpd.FieldURL, mcpd.FieldAPIKeyRef}, field)
 }

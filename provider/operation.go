@@ -3,7 +3,6 @@ package provider
 import (
 	"context"
 	"errors"
-	"net/url"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
@@ -92,9 +91,7 @@ func (o *operation) prepare(sub subject) (err error) {
 	if o.session == nil {
 		return guard.As(guard.BadConfig, errors.New("the provider is not configured"))
 	}
-	if u, err := url.Parse(o.secretURL); err == nil {
-		redact.Add(o.ctx, []any{o.secretURL, u.Host, u.Hostname()})
-	}
+	redact.Add(o.ctx, o.secretURL)
 	if sub.urn != "" {
 		o.kind, err = kindOf(sub.urn)
 	}

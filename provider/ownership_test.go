@@ -42,6 +42,8 @@ func TestAdopt(t *testing.T) {
 	s := newStack(t)
 	before := s.putForeignPair()
 	adopting := with(newProgram, props{"adopt": true})
+	s.preview(adopting)
+	assert.Contains(t, s.output(), "will be adopted")
 	s.fails(props{"servedModel": "typo", "adopt": true}, "mcpd is as it was")
 	assert.Empty(t, s.id)
 	s.up(adopting)
@@ -86,6 +88,7 @@ func TestRenameARow(t *testing.T) {
 	assert.Contains(t, s.get("ids"), fast)
 
 	require.NoError(t, s.read()) // a refresh makes the engine forget the failure
+	assert.Equal(t, "vllm-fast,vllm-think", s.id, "the id can be imported")
 	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = false })
 	s.up(renamed)
 	assert.Equal(t, []string{"delete vllm-current"}, s.mcpd.Writes())
@@ -155,7 +158,10 @@ func TestDeletedRows(t *testing.T) {
 	s.mcpd.Remove(fast)
 	s.mcpd.Remove(heavy)
 	require.NoError(t, s.read())
-	assert.Empty(t, s.id, "the resource is gone")
+	assert.Contains(t, s.output(), "vllm-current is gone from mcpd")
+	assert.Equal(t, false, s.get("verified"))
+	s.up(oldProgram)
+	s.holds(oldFast, oldHeavy)
 }
 
 func TestHiddenRowKeepsItsID(t *testing.T) {
@@ -168,11 +174,14 @@ func TestHiddenRowKeepsItsID(t *testing.T) {
 	s.fails(newProgram, "HTTP 409", "hidden from the token")
 	s.holds(oldFast, oldHeavy)
 
-	s.mcpd.SetReading(mcpdtest.Likely())
 	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.Hidden = true })
 	require.NoError(t, s.read())
 	assert.Equal(t, ids, s.get("ids"))
+	s.mcpd.SetReading(mcpdtest.Likely())
 	assert.ErrorContains(t, s.destroy(), "HTTP 403")
+	s.mcpd.SetReading(mcpdtest.Other())
+	require.NoError(t, s.destroy())
+	assert.Contains(t, s.output(), "was not deleted: it is already gone from mcpd, or hidden")
 }
 
 func TestStrangersRowIsNeitherWrittenNorDeleted(t *testing.T) {
@@ -262,6 +271,18 @@ func TestIgnoreChangesLeavesAHandEdit(t *testing.T) {
 	s.up(with(newProgram, described))
 	assert.Equal(t, "edited", s.mcpd.Row(fast).Description)
 	s.settled(with(newProgram, described))
+}
+
+func TestIgnoreChangesCoversOneRowsOwnBackend(t *testing.T) {
+	s := newStack(t)
+	s.ignore = []string{"url"}
+	program := with(oldProgram, props{"url": "http://gw.example"})
+	s.up(program)
+	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.URL = "http://edited" })
+	require.NoError(t, s.read())
+	s.up(program)
+	assert.Empty(t, s.mcpd.Writes())
+	s.settled(program)
 }
 
 func TestImport(t *testing.T) {

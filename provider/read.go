@@ -18,7 +18,7 @@ import (
 // read is both refresh and import. It writes nothing and runs no inference.
 func (o *operation) read(req p.ReadRequest) (p.ReadResponse, error) {
 	if state := flatten(req.Properties); state.has("ids") {
-		resp, err := o.refresh(req.ID, flatten(req.Inputs), state)
+		resp, err := o.refresh(flatten(req.Inputs), state)
 		return resp, withStoredTokenHint(err)
 	}
 	return o.importRows(req.ID)
@@ -31,7 +31,9 @@ func withStoredTokenHint(err error) error {
 	return err
 }
 
-func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) {
+// refresh never drops the resource: a row that is hidden from the token can look just like a deleted one, and its
+// id is the only proof that it is ours. An update makes a deleted row again.
+func (o *operation) refresh(inputs, old doc) (p.ReadResponse, error) {
 	owned := ownedIDs(old)
 	found := map[string]*mcpd.Row{} // under the owned names, whoever's they are
 	err := o.registry.View(o.ctx, func(live map[string]*mcpd.Row) {
@@ -44,11 +46,6 @@ func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) 
 	if err != nil {
 		return p.ReadResponse{}, err
 	}
-	if len(found) == 0 {
-		if gone, err := o.allGone(owned); gone || err != nil {
-			return p.ReadResponse{}, err
-		}
-	}
 
 	rows := make([]*mcpd.Row, len(o.kind.slots))
 	for i, s := range o.kind.slots {
@@ -60,7 +57,7 @@ func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) 
 			o.Warn(fmt.Sprintf("%s was made again by someone else (id %s). This resource keeps its own id, %s, "+
 				"and will neither write nor delete that row unless adopt is true", name, row.ID, owned[name]))
 		case owned[name] != "":
-			o.Warn(fmt.Sprintf("%s is gone from mcpd, or hidden from this token. Its id, %s, is kept", name, owned[name]))
+			o.Warn(fmt.Sprintf("%s is gone from mcpd, or hidden from this token. Its id, %s, is kept, and an update makes it again", name, owned[name]))
 		}
 	}
 	state := o.kind.record(old, nil, rows)
@@ -72,20 +69,7 @@ func (o *operation) refresh(id string, inputs, old doc) (p.ReadResponse, error) 
 			inputs[path] = state[path].WithSecret(state[path].Secret() || v.HasSecrets())
 		}
 	}
-	return p.ReadResponse{ID: id, Inputs: inputs.nest(), Properties: state.nest()}, nil
-}
-
-// allGone asks for each row by id, because the list leaves out hidden rows just as it does deleted ones.
-func (o *operation) allGone(owned map[string]string) (bool, error) {
-	for name, id := range owned {
-		switch _, err := o.client.Get(o.ctx, id); {
-		case err == nil, httpjson.Details(err).Status == http.StatusForbidden:
-			return false, nil
-		case !mcpd.IsNotFound(err):
-			return false, fmt.Errorf("%s: cannot read the row: %w", name, err)
-		}
-	}
-	return true, nil
+	return p.ReadResponse{ID: o.kind.id(state), Inputs: inputs.nest(), Properties: state.nest()}, nil
 }
 
 func (o *operation) importRows(id string) (p.ReadResponse, error) {

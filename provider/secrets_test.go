@@ -64,6 +64,16 @@ func TestAValueThatBecomesSecretIsStoredAnew(t *testing.T) {
 	assert.NotContains(t, s.inClear(), "glm-4.6")
 }
 
+func TestASecretAddressIsNotNamed(t *testing.T) {
+	s, stopped := newStack(t), mcpdtest.Start()
+	stopped.Close()
+	s.config["requestTimeout"] = "1s"
+	message := s.fails(with(oldProgram, props{"gateway": props{"url": secret(stopped.URL)}}), "unreachable")
+	s.config["mcpdUrl"] = secret(stopped.URL)
+	message += s.fails(oldProgram, "unreachable")
+	assert.NotContains(t, message+s.inClear(), strings.TrimPrefix(stopped.URL, "http://"))
+}
+
 func TestBadSecretInputIsNotQuoted(t *testing.T) {
 	s := newStack(t)
 	message := s.fails(props{

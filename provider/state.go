@@ -49,7 +49,7 @@ func (k kind) id(state doc) string {
 }
 
 // record returns base with the rows, one for each slot, as mcpd holds them. A nil row leaves its slot as it is.
-// Only the fields that base or also manages are recorded, each as a secret if it is one in either.
+// Only the fields that base manages are recorded, each as a secret if it is one in base or in also.
 func (k kind) record(base, also doc, rows []*mcpd.Row) doc {
 	state := base.clone()
 	for i, s := range k.slots {
@@ -60,7 +60,7 @@ func (k kind) record(base, also doc, rows []*mcpd.Row) doc {
 		name := s.own("name")
 		state[name] = property.New(row.Name).WithSecret(base[name].Secret() || also[name].Secret())
 		for _, field := range mcpd.AllFields() {
-			if field != mcpd.FieldTier && field != mcpd.FieldModel && !s.manages(base, field) && !s.manages(also, field) {
+			if field != mcpd.FieldTier && field != mcpd.FieldModel && !s.manages(base, field) {
 				continue
 			}
 			path, own, held := s.path(field), s.own(string(field)), row.Fields()[field]
@@ -69,19 +69,32 @@ func (k kind) record(base, also doc, rows []*mcpd.Row) doc {
 				continue
 			}
 			// A field that the rows share stays in one place while they agree. Else each that strays shows its own.
-			agreed := !slices.ContainsFunc(rows, func(r *mcpd.Row) bool { return r == nil || !field.Same(r.Fields()[field], held) })
-			target := own
-			if agreed || field.Same(plain(base[path]), held) {
+			agreed := !slices.ContainsFunc(rows, func(r *mcpd.Row) bool { return r == nil || !field.Same(r.Fields()[field], held) }) &&
+				!slices.ContainsFunc(k.slots, func(other slot) bool { return !other.manages(base, field) })
+			target, value := own, valueOf(field, held)
+			if base.has(path) && field.Same(plain(base[path]), held) {
+				target, value = path, base[path]
+			} else if agreed {
 				target = path
 			}
-			if field.Same(plain(base[path]), held) && base.has(path) {
-				state[target] = base[path]
-			} else {
-				state[target] = valueOf(field, held)
-			}
+			state[target] = value
 			if field == mcpd.FieldExtraConfig || !state[target].HasSecrets() &&
 				(base[path].HasSecrets() || base[own].HasSecrets() || also[path].HasSecrets()) {
 				state[target] = state[target].WithSecret(true)
+			}
+		}
+	}
+	return state
+}
+
+// managing returns the state with each field that a failed update left written marked as managed, so that going
+// back to the earlier program clears it. A field whose write was undone is still not ours.
+func (k kind) managing(state, inputs doc, written []mcpd.Fields) doc {
+	state = state.clone()
+	for i, s := range k.slots {
+		for field := range written[i] {
+			if v, set := inputs[s.path(field)]; set && !s.manages(state, field) {
+				state[s.own(string(field))] = v
 			}
 		}
 	}

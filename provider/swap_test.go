@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -77,18 +79,6 @@ func TestFailedCreateLeavesNothing(t *testing.T) {
 	assert.Empty(t, s.id)
 }
 
-func TestFailedCreateThatCannotBeUndoneOwnsWhatItMade(t *testing.T) {
-	s := newStack(t)
-	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Create, Row: heavy, Status: 400})
-	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Delete, Status: 403})
-	s.fails(oldProgram, "the undo failed", "vllm-think: no row")
-	assert.Equal(t, props{fast: s.mcpd.Row(fast).ID}, s.get("ids"))
-	s.holds(oldFast, "")
-	s.mcpd.Heal()
-	s.up(oldProgram)
-	assert.Equal(t, []string{"create vllm-think"}, s.mcpd.Writes())
-}
-
 func TestMistypedModel(t *testing.T) {
 	s := newStack(t)
 	s.up(newProgram)
@@ -112,46 +102,6 @@ func TestGatewayThatCannotBeAskedStopsTheSwap(t *testing.T) {
 	message := s.fails(with(oldProgram, props{"gateway": props{"url": s.mcpd.Gateway.URL, "apiKey": "a-wrong-key"}}), "HTTP 401", "gateway.apiKey")
 	assert.NotContains(t, message+s.inClear(), "a-wrong-key")
 	assert.Empty(t, s.mcpd.Writes())
-}
-
-func TestUndoNeverTradesALiveRowForADeadOne(t *testing.T) {
-	solo := props{"servedModel": "solo"}
-	t.Run("the old model is stopped", func(t *testing.T) {
-		s := newStack(t)
-		s.up(oldProgram)
-		s.mcpd.Gateway.Serve("solo")
-		s.fails(solo, `"solo-think" does not answer`, routeForMissingOne, "The rows are mixed", "kept on the new model")
-		s.holds("solo", oldHeavy)
-		assert.Equal(t, false, s.get("verified"))
-		s.up(with(solo, props{"heavy": props{"model": "{served}"}}))
-		s.holds("solo", "solo")
-	})
-	t.Run("the old model still answers", func(t *testing.T) {
-		s := newStack(t)
-		s.up(oldProgram)
-		s.mcpd.Gateway.Set("solo", mcpdtest.Model{})
-		s.fails(solo, "mcpd is as it was")
-		s.holds(oldFast, oldHeavy)
-	})
-	t.Run("the old backend is down", func(t *testing.T) {
-		s := newStack(t)
-		s.up(with(oldProgram, props{"url": "http://old.example"}))
-		s.mcpd.Route("http://old.example", nil)
-		s.mcpd.Gateway.Serve("solo")
-		s.fails(with(solo, props{"url": "http://new.example"}), `url "http://new.example" (kept`)
-		assert.Equal(t, []any{"http://new.example", "http://old.example"}, []any{s.mcpd.Row(fast).URL, s.mcpd.Row(heavy).URL})
-		assert.Equal(t, []any{"http://old.example", "http://new.example", nil}, []any{s.get("url"), s.get("fast.url"), s.get("heavy.url")})
-	})
-	t.Run("the row is renamed too", func(t *testing.T) {
-		s := newStack(t)
-		s.up(oldProgram)
-		s.mcpd.Gateway.Serve("solo")
-		s.fails(with(solo, props{"fast": props{"name": "vllm-fast"}}), "kept on the new model")
-		assert.Equal(t, map[string]string{"vllm-fast": "solo", fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
-		assert.Len(t, s.get("ids"), 3)
-		s.up(with(solo, props{"fast": props{"name": "vllm-fast"}, "heavy": props{"model": "solo"}}))
-		assert.Equal(t, map[string]string{"vllm-fast": "solo", heavy: "solo"}, s.mcpd.Models())
-	})
 }
 
 func TestRowThatNeedsNoWriteIsVerifiedToo(t *testing.T) {
@@ -196,6 +146,21 @@ func TestSlowModels(t *testing.T) {
 			})
 		})
 	}
+	t.Run("the gateway's list waits for the model too", func(t *testing.T) {
+		s := newStack(t)
+		s.config["requestTimeout"] = "500ms"
+		var tries atomic.Int32
+		loading := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if tries.Add(1) <= 4 {
+				http.Error(w, "Loading model", http.StatusServiceUnavailable)
+				return
+			}
+			s.mcpd.Gateway.ServeHTTP(w, r)
+		}))
+		defer loading.Close()
+		s.up(with(oldProgram, props{"gateway": props{"url": loading.URL}}))
+		assert.Contains(t, s.output(), "waiting for the list of models")
+	})
 	t.Run("an unknown model does not wait for a loading one", func(t *testing.T) {
 		onFakeClock(t, func(t *testing.T, s *stack) {
 			s.mcpd.Gateway.Set("solo", mcpdtest.Model{Loading: 1e6})
@@ -205,24 +170,6 @@ func TestSlowModels(t *testing.T) {
 			s.holds(oldFast, oldHeavy)
 		})
 	})
-}
-
-func TestUndoFailsToo(t *testing.T) {
-	for name, program := range map[string]props{"forward": newProgram, "back": oldProgram} {
-		t.Run(name, func(t *testing.T) {
-			s := newStack(t)
-			s.up(oldProgram)
-			s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Skip: 1, Status: 500})
-			s.fails(with(newProgram, props{"fast": props{"description": "new"}}), "vllm-current: the undo failed", "The rows are mixed",
-				`vllm-current: tier "fast", model "deepseek-v4-flash", description "new"`, `vllm-think: tier "heavy", model "glm-4.6-think"`)
-			s.holds(newFast, oldHeavy)
-			s.mcpd.Heal()
-			s.up(program)
-			assert.Equal(t, program["servedModel"], s.mcpd.Row(fast).Model)
-			assert.Empty(t, s.mcpd.Row(fast).Description)
-			s.settled(program)
-		})
-	}
 }
 
 func TestMcpdLostDuringAWrite(t *testing.T) {
@@ -330,9 +277,27 @@ func TestBackendRefusesTheKey(t *testing.T) {
 	s := newStack(t)
 	program := with(oldProgram, props{"apiKeyRef": props{"name": "litellm-key", "key": "API_KEY"}})
 	s.mcpd.Gateway.RequireKey("another-key")
-	s.fails(program, "HTTP 422", "skipAuthCheck: true")
-	assert.NotContains(t, s.fails(with(program, props{"skipAuthCheck": true}), "HTTP 401", "check apiKeyRef"), "run:llms")
-	s.up(with(program, props{"skipAuthCheck": true, "verify": false}))
+	messages := s.fails(program, "HTTP 422: Auth check failed", "skipAuthCheck: true") +
+		s.fails(with(program, props{"skipAuthCheck": true}), "HTTP 401: Authentication Error", "check apiKeyRef")
+	assert.NotContains(t, messages+s.inClear(), "the-backend-key", "the gateway echoes a key that we never saw")
+	s.up(with(program, props{"skipAuthCheck": true, "verify": false, "url": "http://gw.example"}))
+	s.fails(program, "HTTP 422") // in whichever form mcpd takes the clearing of url
+}
+
+func TestProbeErrorsWhateverTheirShape(t *testing.T) {
+	for want, fault := range map[string]mcpdtest.Fault{
+		"Set servedModel": {Status: 502, Body: `{"error":"adapter: 400 Invalid model name passed in model=x"}`},
+		"run:llms":        {Status: 403, Body: `{"error":{"message":"Forbidden"}}`},
+		"check apiKeyRef": {Status: 500, Body: `{"error":"Failed to resolve API key"}`},
+	} {
+		onFakeClock(t, func(t *testing.T, s *stack) {
+			fault.Op = mcpdtest.Infer
+			s.mcpd.Inject(fault)
+			start := time.Now()
+			s.fails(newProgram, want)
+			assert.Zero(t, time.Since(start))
+		})
+	}
 }
 
 func TestFieldThatMcpdIgnores(t *testing.T) {

@@ -40,7 +40,7 @@ func TestInferFailsLoudly(t *testing.T) {
 		server.Gateway.Imitate(mcpdtest.VLLM)
 		_, err = r.Infer(t.Context(), resolver.Fast, hello)
 		assert.ErrorContains(t, err, "vllm-current: mcpd at http://mcpd.example answered HTTP 404: The model `flash` does not exist")
-		assert.Len(t, server.Requests(mcpdtest.List), 1, "a backend's 404 is no rename")
+		assert.Len(t, server.Requests(mcpdtest.Infer), 2, "the same row is not asked again")
 	})
 }
 

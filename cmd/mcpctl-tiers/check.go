@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
 	"time"
 
@@ -112,21 +111,21 @@ var missFixes = map[resolver.Cause]string{
 // diagnose says whose fault a failed inference is, and what to do.
 func diagnose(err error, pinned bool) (status, string) {
 	_, slow := errors.AsType[tooSlow](err)
-	switch e := httpjson.Details(err); {
+	switch {
 	case slow:
 		return drift, "if the model is only slow, raise --model-timeout; else check its backend"
-	case e.Lost, e.Status == http.StatusTooManyRequests && !e.FromModel:
+	case mcpd.StoppedShort(err):
 		return unreachable, reachFix
 	case httpjson.Denied(err):
-		return misuse, "use a token that has run:llms"
+		return misuse, "use a valid token that has run:llms"
 	case errors.Is(err, mcpd.ErrEmptyCompletion):
 		return drift, "the model is live: ask again, or reword the prompt"
 	case pinned:
 		return drift, pinFix
-	case httpjson.Transient(err):
+	case mcpd.MayRecover(err):
 		return drift, "the backend is down or still loading: start it, or wait"
-	case e.Status == http.StatusUnauthorized, e.Status == http.StatusForbidden:
-		return drift, "the backend refuses the row's key: mend apiKeyRef or its Secret"
+	case mcpd.KeyTrouble(err):
+		return drift, "check the row's apiKeyRef and its Secret"
 	}
 	return drift, "set servedModel (or the row's model) in the stack to the model that is served now, and run pulumi up"
 }

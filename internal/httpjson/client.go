@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/version"
@@ -47,8 +48,8 @@ type Request struct {
 	Body   any
 	// Decode reads a 2xx reply. It runs once for each try that gets one.
 	Decode func(*json.Decoder) error
-	// Slow lets the reply take as long to begin as the context allows.
-	Slow bool
+	// Inference marks a call that a model answers. Its reply may take as long to begin as the context allows.
+	Inference bool
 	// Retry says which failures are worth another try. The default is Transient.
 	Retry func(error) bool
 	// Landed makes the request a write. After a try with no clear answer it reads whether the write took effect.
@@ -70,7 +71,7 @@ func (c *Client) try(caller context.Context, req Request, body []byte) *Error {
 	})()
 	timeout := time.AfterFunc(c.Timeout, func() { cancel(fmt.Errorf("timed out after %s", c.Timeout)) })
 	defer timeout.Stop()
-	if req.Slow {
+	if req.Inference {
 		timeout.Stop()
 	}
 
@@ -79,14 +80,17 @@ func (c *Client) try(caller context.Context, req Request, body []byte) *Error {
 		return lost(ctx, err)
 	}
 	defer func() { _ = resp.Body.Close() }()
-	if req.Slow {
-		timeout.Reset(c.Timeout)
-	}
+	begin := sync.OnceFunc(func() {
+		if req.Inference {
+			timeout.Reset(c.Timeout)
+		}
+	})
 	if resp.StatusCode/100 != 2 {
-		return refusal(ctx, resp)
+		begin()
+		return refusal(ctx, resp, req.Inference)
 	}
 
-	reply := &watchedReader{Reader: http.MaxBytesReader(nil, resp.Body, MaxReply)}
+	reply := &watchedReader{Reader: http.MaxBytesReader(nil, resp.Body, MaxReply), begin: begin}
 	decoder := json.NewDecoder(reply)
 	if err = req.Decode(decoder); err == nil {
 		// Reading to the end also frees the connection for the next request.
@@ -98,6 +102,8 @@ func (c *Client) try(caller context.Context, req Request, body []byte) *Error {
 		return &Error{Message: fmt.Sprintf("its reply is larger than the limit of %d MiB", MaxReply>>20), MayHaveApplied: true}
 	}
 	switch {
+	case reply.err != nil && req.Inference && ctx.Err() != nil && caller.Err() == nil:
+		return &Error{Message: fmt.Sprintf("its reply began but did not end: %v", context.Cause(ctx))}
 	case reply.err != nil:
 		return lost(ctx, reply.err)
 	case err != nil:
@@ -148,11 +154,15 @@ func lost(ctx context.Context, err error) *Error {
 // watchedReader tells a broken connection from broken JSON, which look alike to a decoder.
 type watchedReader struct {
 	io.Reader
-	err error
+	begin func() // called once there is more than the blank lines that some servers send while a model thinks
+	err   error
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.Reader.Read(p)
+	if len(bytes.TrimSpace(p[:n])) > 0 {
+		r.begin()
+	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		r.err = err
 	}

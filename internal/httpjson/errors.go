@@ -28,7 +28,7 @@ type Error struct {
 	Message string
 	// RetryAfter is how long the server asked us to wait.
 	RetryAfter time.Duration
-	// FromModel is set when the body has the shape of an OpenAI error: a backend wrote it, and mcpd passed it on.
+	// FromModel is set when an inference fails with the body of an OpenAI error: a backend wrote it, and mcpd passed it on.
 	FromModel bool
 	// Lost is set when the connection failed or timed out.
 	Lost bool
@@ -75,7 +75,7 @@ func Denied(err error) bool {
 }
 
 // refusal reads a reply that is not 2xx.
-func refusal(ctx context.Context, resp *http.Response) *Error {
+func refusal(ctx context.Context, resp *http.Response, inference bool) *Error {
 	e := &Error{
 		Status:         resp.StatusCode,
 		RetryAfter:     retryAfter(resp.Header.Get("Retry-After")),
@@ -86,10 +86,15 @@ func refusal(ctx context.Context, resp *http.Response) *Error {
 	var reply map[string]any
 	if json.Unmarshal(body, &reply) == nil {
 		_, nested := reply["error"].(map[string]any)
-		e.FromModel = nested || reply["object"] == "error"
+		e.FromModel = inference && (nested || reply["object"] == "error")
 		if words := Words(reply); words != "" {
 			message = words
 		}
+	}
+	// mcpd passes on a backend's refusal of a key: as it is for an inference, and as a 422 with a status for a write.
+	if inference && (e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden) ||
+		e.Status == http.StatusUnprocessableEntity && reply["status"] != nil {
+		message = redact.Keys(redact.Text(ctx, message))
 	}
 	if to := resp.Header.Get("Location"); to != "" {
 		message = "a redirect to " + to + ", which is not followed; use the final address"

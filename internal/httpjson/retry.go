@@ -85,7 +85,7 @@ func (c *Client) Do(ctx context.Context, req Request) error {
 			failure.Message += fmt.Sprintf(" (it asks for a wait of %s)", pause)
 			return failure
 		}
-		if !req.Retry(failure) || !sleep(ctx, pause) {
+		if !req.Retry(failure) || !Sleep(ctx, pause) {
 			failure.cause = context.Cause(ctx)
 			return failure
 		}
@@ -95,8 +95,8 @@ func (c *Client) Do(ctx context.Context, req Request) error {
 	}
 }
 
-// sleep reports whether the pause passed with time left to use. It starts no pause that ctx would cut short.
-func sleep(ctx context.Context, pause time.Duration) bool {
+// Sleep reports whether the pause passed with time left to use. It starts no pause that ctx would cut short.
+func Sleep(ctx context.Context, pause time.Duration) bool {
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) <= pause {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -24,6 +25,19 @@ var keyLike = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)\b(?:bearer\s+|(?:api[ _-]?key(?: provided)?|token)["']?\s*[=:]\s*["']?)([\w.~+/=*-]{8,})` +
 		`|\b((?:sk-|mcpctl_pat_)[\w*-]{4,})`)
 })
+
+var words = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\w+/=*~-]+(?:\.[\w+/=*~-]+)*`) })
+
+// Keys masks each word that could be a key. It is for the refusal of a key that we never saw, which can quote it
+// in any wording, so only what reads as prose is kept.
+func Keys(text string) string {
+	return words().ReplaceAllStringFunc(text, func(word string) string {
+		if len(word) >= 16 || len(word) >= 6 && strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) }) {
+			return Mask
+		}
+		return word
+	})
+}
 
 type set struct {
 	mu    sync.Mutex
@@ -61,6 +75,9 @@ func (s *set) add(value any) {
 		asGo := strconv.Quote(v)
 		for _, form := range []string{v, string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1], url.QueryEscape(v), url.PathEscape(v)} {
 			s.forms[form] = struct{}{}
+		}
+		if u, err := url.Parse(v); err == nil && u.Hostname() != "" { // a failed connection names the host alone
+			s.forms[u.Host], s.forms[u.Hostname()] = struct{}{}, struct{}{}
 		}
 	case float64:
 		if math.Abs(v) >= 1000 { // smaller numbers would mask HTTP statuses
@@ -126,7 +143,7 @@ func inWord(text string, i int) bool {
 		return false
 	}
 	c := text[i]
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || c == '-' || c == '_'
 }
 
 // Short masks text and then cuts it to about limit bytes. In that order, a cut cannot leave half a secret.

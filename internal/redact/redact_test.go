@@ -19,6 +19,7 @@ func TestText(t *testing.T) {
 	redact.Add(ctx, map[string]any{"a": []any{"on", "abcdefgh12", "efgh123456", ""}, "small": 400.0, "pin": 987654.0, "flag": true})
 	for text, want := range map[string]string{
 		"connection on: HTTP 400, true":       "connection [secret]: HTTP 400, true",
+		"add-on":                              "add-on",
 		"xabcdefgh123456x 987654":             "x[secret]x [secret]",
 		"Received API Key = 0123456789, hash": "Received API Key = [secret], hash",
 		`{"api_key": "0123456789"}`:           `{"api_key": "[secret]"}`,
@@ -28,6 +29,11 @@ func TestText(t *testing.T) {
 		assert.Equal(t, want, redact.Text(ctx, text))
 	}
 	assert.Equal(t, "ü [s…", redact.Short(ctx, "ü abcdefgh12", 5))
+}
+
+func TestKeys(t *testing.T) {
+	assert.Equal(t, "Authentication Error: 401, got [secret] or '[secret]' ([secret]).",
+		redact.Keys("Authentication Error: 401, got my-key or 'aB3.x9+Q==' (correcthorsebatterystaple)."))
 }
 
 func TestAnyEncodingOfASecretIsMasked(t *testing.T) {

@@ -25,7 +25,9 @@ type Result struct {
 	// Rows holds, for each wanted row, the row that now stands in its place, or nil if there is none.
 	// After an undone rename, that is the earlier row.
 	Rows []*mcpd.Row
-	// Owned maps the names of the resource's rows to their ids.
+	// Written holds, for each wanted row, the fields that a failure left written.
+	Written []mcpd.Fields
+	// Owned maps the names of the resource's rows to their ids. A failure adopts no row.
 	Owned map[string]string
 	// Done is set when every row is as wanted. Only a delete can have failed.
 	Done bool
@@ -62,7 +64,7 @@ func (r *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result, 
 		err = plan.Conflicts()
 	}
 	if err == nil && goal.Gateway != nil {
-		err = askGateway(ctx, *goal.Gateway, plan, say)
+		err = askGateway(ctx, goal, plan, say)
 	}
 	if err != nil {
 		return Result{}, fmt.Errorf("%w\nNothing was written", err)
@@ -169,10 +171,14 @@ func (r *run) result(done bool) Result {
 		if !done && !c.dirty && c.Earlier != nil {
 			row = c.Earlier
 		}
-		if row != nil {
+		if row != nil && (done || c.Before == nil) {
 			result.Owned[row.Name] = row.ID
 		}
-		result.Rows = append(result.Rows, row)
+		var written mcpd.Fields
+		if c.dirty {
+			written = c.Write
+		}
+		result.Rows, result.Written = append(result.Rows, row), append(result.Written, written)
 		result.Mixed = result.Mixed || !done && c.dirty
 		result.Broken = result.Broken || c.failed && len(c.Write) == 0
 	}
@@ -188,7 +194,9 @@ func (r *Registry) Release(ctx context.Context, goal Goal, say Reporter) (map[st
 			say.Warn(fmt.Sprintf("%s is left behind in mcpd, because it is under adopt: true", row.Name))
 			continue
 		}
-		if err := r.delete(ctx, row.Name, row.ID); err != nil {
+		if found, err := r.delete(ctx, row.Name, row.ID); !found {
+			say.Warn(fmt.Sprintf("%s (id %s) was not deleted: it is already gone from mcpd, or hidden from this token", row.Name, row.ID))
+		} else if err != nil {
 			kept[row.Name] = row.ID
 			fix := "It stays in ids, and the next run tries again"
 			if status := httpjson.Details(err).Status; status == http.StatusConflict || status == http.StatusInternalServerError {

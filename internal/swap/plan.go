@@ -68,7 +68,7 @@ func NewPlan(goal Goal, live map[string]*mcpd.Row) Plan {
 	plan := make(Plan, len(goal.Rows))
 	for i, want := range goal.Rows {
 		step := Step{Want: want}
-		if earlier, ok := live[want.Replaces]; ok && earlier.ID == goal.Owned[want.Replaces] {
+		if earlier, ok := live[want.Replaces]; ok && earlier.ID == goal.Owned[want.Replaces] && !goal.wants(want.Replaces) {
 			step.Earlier = earlier
 		}
 		switch row, exists := live[want.Name]; {
@@ -127,15 +127,20 @@ var errTaken = errors.New("the name is taken by a row that this resource does no
 const waysOn = `Ways on:
   - If the resource was renamed, give its old name in the aliases option.
   - If you asked for a replacement, drop --replace: a plain up makes any change in place.
-  - If the row was made elsewhere, or by a run that was killed, set adopt: true.
-  - If a dynamic provider in this stack made it, run pulumi state delete on its resources first, or it will delete
-    the row after it has been adopted. Then set adopt: true`
+  - If a run that was killed made the row, delete it in mcpd.
+  - If the row was made elsewhere, set adopt: true.
+  - If another resource made it, such as a dynamic provider's, run pulumi state delete on that resource first, or it
+    will delete the row after it has been adopted. Then set adopt: true`
 
 func nameTaken(row *mcpd.Row, ownedID string) error {
 	if ownedID != "" {
 		return fmt.Errorf("%s: %w (id %s; this resource's row was %s)", row.Name, errTaken, row.ID, ownedID)
 	}
 	return fmt.Errorf("%s: %w (id %s)", row.Name, errTaken, row.ID)
+}
+
+func (g Goal) wants(name string) bool {
+	return slices.ContainsFunc(g.Rows, func(w Want) bool { return w.Name == name })
 }
 
 // Leaver is an owned row whose name is no longer in the program.
@@ -149,7 +154,7 @@ type Leaver struct {
 func (g Goal) Leavers() []Leaver {
 	var leavers []Leaver
 	for _, name := range slices.Sorted(maps.Keys(g.Owned)) {
-		if !slices.ContainsFunc(g.Rows, func(w Want) bool { return w.Name == name }) {
+		if !g.wants(name) {
 			leavers = append(leavers, Leaver{name, g.Owned[name], g.Adopt || g.Spared[name]})
 		}
 	}

@@ -109,14 +109,14 @@ func (r *Registry) forgetFailure() {
 func (r *Registry) saw(row mcpd.Row) { r.locked(func() { r.rows[row.Name] = &row }) }
 
 // delete removes a row from mcpd and from the view.
-func (r *Registry) delete(ctx context.Context, name, id string) error {
-	err := r.client.Delete(ctx, id)
+func (r *Registry) delete(ctx context.Context, name, id string) (found bool, err error) {
+	found, err = r.client.Delete(ctx, id)
 	r.locked(func() {
 		if row := r.rows[name]; err == nil && row != nil && row.ID == id {
 			delete(r.rows, name)
 		}
 	})
-	return err
+	return found, err
 }
 
 // Pick resolves a tier on the rows last seen, with no request.

@@ -33,7 +33,8 @@ func (r *run) undo(ctx context.Context) error {
 func (r *run) undoOrSpare(ctx context.Context, c *change) error {
 	// Undo goes on after a Ctrl-C. The client's timeout bounds each request.
 	steady := context.WithoutCancel(ctx)
-	if c.passed && c.Earlier != nil && r.dead(ctx, c.Earlier.Name) {
+	remade := c.Before == nil && r.goal.Owned[c.Name] != "" && ctx.Err() == nil
+	if c.passed && (remade || c.Earlier != nil && r.dead(ctx, c.Earlier.Name)) {
 		c.spared = true
 		return nil
 	}
@@ -59,7 +60,7 @@ func (r *run) dead(ctx context.Context, name string) bool {
 	try, cancel := context.WithTimeout(ctx, r.goal.VerifyTimeout)
 	defer cancel()
 	err := r.client.ProbeOnce(try, name)
-	return err != nil && ctx.Err() == nil && (try.Err() != nil || !httpjson.Details(err).Lost)
+	return err != nil && ctx.Err() == nil && (try.Err() != nil || !mcpd.StoppedShort(err) && !httpjson.Denied(err))
 }
 
 // restore returns the earlier values of the fields that were written.
@@ -90,15 +91,18 @@ func (r *run) takeBack(ctx context.Context, c *change) error {
 	}
 	if c.now == nil {
 		row, err := r.client.Get(ctx, c.Name)
-		if mcpd.IsNotFound(err) || err == nil && !(mcpd.Write{Fields: c.Write}).Made(row) {
+		switch {
+		case mcpd.IsNotFound(err):
 			c.dirty, c.unsure = false, false
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
+		case !mcpd.Write{Fields: c.Write}.Made(row):
+			return fmt.Errorf("the row of that name (id %s) is not as it was sent, so it may be someone else's and is left alone", row.ID)
 		}
 		r.observe(c, row)
 	}
-	if err := r.delete(ctx, c.Name, c.now.ID); err != nil {
+	if _, err := r.delete(ctx, c.Name, c.now.ID); err != nil {
 		return err
 	}
 	c.now, c.dirty, c.unsure = nil, false, false
@@ -130,6 +134,8 @@ func (c *change) describe() string {
 		return fmt.Sprintf("not known: either its earlier model %q or the new %q", c.Before.Model, c.model())
 	case c.now == nil:
 		return "no row that this token may view"
+	case c.spared && c.Before == nil && c.Earlier == nil:
+		return holds(c.now, nil) + " (kept on the new model, which answers, because the row was gone)"
 	case c.spared:
 		return holds(c.now, c.Differs) + " (kept on the new model, which answers, because its earlier model does not)"
 	case c.dirty:

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/gateway"
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
@@ -28,10 +28,16 @@ func (s Step) model() string {
 }
 
 // askGateway refuses a model that the gateway does not list.
-func askGateway(ctx context.Context, g gateway.Gateway, plan Plan, say Reporter) error {
-	models, err := g.List(ctx)
+func askGateway(ctx context.Context, goal Goal, plan Plan, say Reporter) error {
+	giveUp := time.Now().Add(goal.VerifyTimeout)
+	models, err := goal.Gateway.List(ctx)
+	// A server of one model answers 503 here too, while it loads.
+	for httpjson.Details(err).Status == http.StatusServiceUnavailable && time.Now().Before(giveUp) && httpjson.Sleep(ctx, time.Second) {
+		say.Progress(fmt.Sprintf("waiting for the list of models: %v", err))
+		models, err = goal.Gateway.List(ctx)
+	}
 	if err != nil {
-		return fmt.Errorf("cannot check the models: %w\nMend gateway.url or gateway.apiKey, or take gateway out of the program", err)
+		return fmt.Errorf("cannot check the models: %w\nSee that the gateway is up, mend gateway.url or gateway.apiKey, or take gateway out of the program", err)
 	}
 	if models.Silent() {
 		say.Warn("the gateway lists no model for this key, only a marker, so the models were not checked against it")
@@ -112,7 +118,7 @@ func (r *run) verify(ctx context.Context) error {
 
 // unsettled reports whether a probe's error leaves open that the row will answer.
 func unsettled(err error) bool {
-	return httpjson.Transient(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+	return mcpd.MayRecover(err) || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // await probes a row until it answers or fails for good. trying bounds each try, and waiting the pauses.
@@ -123,7 +129,7 @@ func (r *run) await(trying, waiting context.Context, name string) error {
 		if last != nil && trying.Err() != nil && unsettled(err) {
 			return last // it says more than "time ran out"
 		}
-		if !httpjson.Transient(err) || waiting.Err() != nil {
+		if !mcpd.MayRecover(err) || waiting.Err() != nil {
 			return err
 		}
 		if last == nil {
@@ -139,16 +145,16 @@ func (r *run) await(trying, waiting context.Context, name string) error {
 }
 
 func (r *run) probeError(c *change, err error, timedOut bool) error {
+	fix := c.ModelFix
 	switch {
 	case timedOut && unsettled(err):
 		return fmt.Errorf("%s: model %q did not answer within %s: %w\nIf it is still loading, raise verifyTimeout",
 			c.Name, c.model(), r.goal.VerifyTimeout, err)
-	case httpjson.Denied(err):
-		return fmt.Errorf("%s: cannot verify the row: %w\nUse a token that has run:llms, or set verify: false", c.Name, err)
-	}
-	fix := c.ModelFix
-	if status := httpjson.Details(err).Status; status == 401 || status == 403 {
-		fix = "The backend refused the row's key: check apiKeyRef, and that the key may use this model"
+	case httpjson.Details(err).Status == http.StatusForbidden:
+		// Whether mcpd or the backend refused cannot be told for sure.
+		return fmt.Errorf("%s: cannot verify the row: %w\nMend the token or apiKeyRef, or set verify: false", c.Name, err)
+	case mcpd.KeyTrouble(err):
+		fix = "The row's key may be at fault: check apiKeyRef and its Secret"
 	}
 	return fmt.Errorf("%s: model %q does not answer: %w\n%s", c.Name, c.model(), err, fix)
 }
