@@ -290,11 +290,16 @@ func TestImport(t *testing.T) {
 	before := s.putForeignPair()
 	s.mcpd.Put(mcpdtest.Row{Name: "laptop", Tier: "heavy", Model: "x", Kind: "virtual"})
 	for id, want := range map[string]string{
-		fast: "2 row names", "vllm-current,nope": `no row "nope"`, "vllm-current,laptop": "virtual", "vllm-current,vllm-current": "neither is heavy",
+		fast: "2 row names", "vllm-current,laptop": "virtual", "vllm-current,vllm-current": "neither is heavy",
 	} {
 		s.id = id
 		assert.ErrorContains(t, s.read(), want)
 	}
+	s.id = "vllm-current,nope"
+	require.NoError(t, s.read())
+	assert.Empty(t, s.id)
+	assert.Contains(t, s.output(), "nope: mcpd has no such row")
+
 	s.id = " vllm-think , vllm-current "
 	require.NoError(t, s.read())
 	s.holds(oldFast, oldHeavy)

@@ -89,6 +89,8 @@ func inferred() p.Provider {
 					"packageName": "@mcpctl/pulumi", "respectSchemaVersion": true,
 					// A peer, because a second copy of Pulumi's SDK beside the program's own breaks resource registration.
 					"peerDependencies": map[string]string{"@pulumi/pulumi": "^3.248.0"},
+					// The generated exists() compiles only against a later one, which does not run on Node 20.
+					"devDependencies": map[string]string{"@pulumi/pulumi": "^3.269.0"},
 				},
 				"python": map[string]any{"respectSchemaVersion": true, "pyproject": map[string]any{"enabled": true}},
 			},

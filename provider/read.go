@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -72,9 +73,14 @@ func (o *operation) refresh(inputs, old doc) (p.ReadResponse, error) {
 	return p.ReadResponse{ID: o.kind.id(state), Inputs: inputs.nest(), Properties: state.nest()}, nil
 }
 
+var errNoRow = errors.New("mcpd has no such row that this token may view")
+
 func (o *operation) importRows(id string) (p.ReadResponse, error) {
 	rows, err := o.rowsToImport(id)
-	if err != nil {
+	if errors.Is(err, errNoRow) {
+		o.Warn(err.Error())
+		return p.ReadResponse{}, nil // the engine's sign for "does not exist"
+	} else if err != nil {
 		return p.ReadResponse{}, fmt.Errorf("cannot import %q: %w", id, err)
 	}
 	base, owned := doc{}, map[string]string{}
@@ -128,7 +134,7 @@ func (o *operation) rowsToImport(id string) ([]*mcpd.Row, error) {
 	}
 	for i, row := range named {
 		if row == nil {
-			return nil, fmt.Errorf("mcpd has no row %q that this token may view", names[i])
+			return nil, fmt.Errorf("%s: %w", names[i], errNoRow)
 		} else if row.Virtual() {
 			return nil, fmt.Errorf("%s is a virtual row, which someone's own machine publishes", row.Name)
 		}
