@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
@@ -66,6 +67,9 @@ func (c *Client) List(ctx context.Context) ([]Row, error) {
 		for d.More() {
 			if len(rows) == MaxRows {
 				return fmt.Errorf("it lists more than the limit of %d rows", MaxRows)
+			}
+			if len(rows) == cap(rows) {
+				rows = slices.Grow(rows, len(rows)) // append grows a long slice in small steps, and copies it at each
 			}
 			rows = append(rows, Row{})
 			if err := decodeRow(d, &rows[len(rows)-1]); err != nil {

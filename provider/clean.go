@@ -149,12 +149,9 @@ func (c *cleaner) value(path string, field reflect.StructField, v property.Value
 func names(value any) property.Value {
 	if text, ok := value.(string); ok {
 		if !strings.HasPrefix(strings.TrimSpace(text), "[") {
-			var items []any
-			for item := range strings.SplitSeq(text, ",") {
-				items = append(items, item)
-			}
-			value = items
-		} else if json.Unmarshal([]byte(text), &value) != nil {
+			return wrap(strings.Split(text, ","))
+		}
+		if json.Unmarshal([]byte(text), &value) != nil {
 			return property.Value{}
 		}
 	}

@@ -103,13 +103,7 @@ func (o *operation) configure(req p.ConfigureRequest, transport http.RoundTrippe
 	timeout, _ := time.ParseDuration(config.text("requestTimeout")) // 0 when not set
 	s := &session{timeout: cmp.Or(timeout, mcpd.DefaultTimeout), prefer: map[mcpd.Tier][]string{}}
 	for tier, key := range map[mcpd.Tier]string{mcpd.Fast: "preferFast", mcpd.Heavy: "preferHeavy"} {
-		var given []string
-		items, _ := plain(config[key]).([]any)
-		for _, item := range items {
-			name, _ := item.(string)
-			given = append(given, name)
-		}
-		s.prefer[tier] = resolver.Preference(tier, given...)
+		s.prefer[tier] = resolver.Preference(tier, config.texts(key)...)
 	}
 	var err error
 	s.client, err = mcpd.FromEnv(mcpd.Config{URL: config.text("mcpdUrl"), Token: config.text("token"), Timeout: s.timeout, Transport: transport})

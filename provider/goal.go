@@ -20,8 +20,7 @@ func (o *operation) goal(inputs, state doc, ignore ignored) swap.Goal {
 	goal.Spared = o.spared(state)
 	goal.VerifyTimeout, _ = time.ParseDuration(inputs.text("verifyTimeout")) // check has parsed it
 	if v := inputs["gateway"]; v.IsMap() {
-		g := flatten(v.AsMap())
-		goal.Gateway = &gateway.Gateway{URL: g.text("url"), Key: g.text("apiKey"), Timeout: o.timeout}
+		goal.Gateway = o.gateway(flatten(v.AsMap()))
 	}
 	for _, s := range o.kind.slots {
 		want := swap.Want{Name: inputs.text(s.own("name")), Fields: mcpd.Fields{}, ModelFix: s.modelFix}
@@ -50,6 +49,10 @@ func (o *operation) goal(inputs, state doc, ignore ignored) swap.Goal {
 		goal.Rows = append(goal.Rows, want)
 	}
 	return goal
+}
+
+func (o *operation) gateway(d doc) *gateway.Gateway {
+	return &gateway.Gateway{URL: d.text("url"), Key: d.text("apiKey"), Timeout: o.timeout}
 }
 
 // spared returns the owned rows that must not be deleted: all that were adopted, and any that a resource of this

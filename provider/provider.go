@@ -29,10 +29,9 @@ type server struct {
 	transport http.RoundTripper
 }
 
-// build takes the schema and the functions from infer. The resources' lifecycle runs on property values instead of
-// infer's typed ones, since it must keep what is unknown or secret exactly so, property by property.
+// build takes the schema from infer. The operations run on property values instead of infer's typed ones,
+// since they must keep what is unknown or secret exactly so, property by property.
 func build(s *server) p.Provider {
-	inferred := inferred()
 	of := func(maps ...property.Map) []property.Map { return maps }
 	configure := guarded(s, "Configure", func(p.ConfigureRequest) subject { return subject{early: true} },
 		func(o *operation, r p.ConfigureRequest) (*session, error) { return o.configure(r, s.transport) })
@@ -42,7 +41,7 @@ func build(s *server) p.Provider {
 	return cancel.Wrap(p.Provider{
 		GetSchema: guarded(s, "GetSchema", func(p.GetSchemaRequest) subject { return subject{early: true} },
 			func(o *operation, r p.GetSchemaRequest) (p.GetSchemaResponse, error) {
-				return inferred.GetSchema(o.ctx, r)
+				return inferred().GetSchema(o.ctx, r)
 			}),
 		CheckConfig: guarded(s, "CheckConfig", func(p.CheckRequest) subject { return subject{early: true} }, (*operation).checkConfig),
 		DiffConfig:  guarded(s, "DiffConfig", func(p.DiffRequest) subject { return subject{early: true} }, (*operation).diffConfig),
@@ -51,12 +50,8 @@ func build(s *server) p.Provider {
 			s.session.Store(session)
 			return err
 		},
-		Invoke: guarded(s, "Invoke", func(p.InvokeRequest) subject { return subject{} },
-			func(o *operation, r p.InvokeRequest) (p.InvokeResponse, error) {
-				o.call.Operation += " " + string(r.Token)
-				return o.invoke(r, inferred.Invoke)
-			}),
-		Check: guarded(s, "Check", func(r p.CheckRequest) subject { return subject{urn: r.Urn} }, (*operation).check),
+		Invoke: guarded(s, "Invoke", func(p.InvokeRequest) subject { return subject{} }, (*operation).invoke),
+		Check:  guarded(s, "Check", func(r p.CheckRequest) subject { return subject{urn: r.Urn} }, (*operation).check),
 		Diff: guarded(s, "Diff",
 			func(r p.DiffRequest) subject { return subject{urn: r.Urn, checked: of(r.Inputs, r.State)} }, (*operation).diff),
 		Create: guarded(s, "Create",

@@ -1,6 +1,8 @@
 package provider
 
 import (
+	"maps"
+	"slices"
 	"testing"
 
 	p "github.com/pulumi/pulumi-go-provider"
@@ -8,6 +10,22 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+func TestResultsMatchTheSchema(t *testing.T) {
+	s := newStack(t)
+	spec, err := p.GetSchema(t.Context(), Name, "1.0.0", New())
+	require.NoError(t, err)
+	for name, args := range map[string]props{"lookupTier": {"tier": "fast"}, "getServedModels": {"url": s.mcpd.Gateway.URL, "match": newFast}} {
+		result, err := s.invoke(name, args)
+		require.NoError(t, err)
+		declared := spec.Functions["mcpctl:index:"+name].ReturnType.ObjectTypeSpec.Properties
+		assert.Equal(t, slices.Sorted(maps.Keys(declared)), slices.Sorted(maps.Keys(result)))
+	}
+	s.up(oldProgram)
+	resource := spec.Resources["mcpctl:index:Llm"]
+	assert.Subset(t, slices.Collect(maps.Keys(resource.Properties)), slices.Collect(maps.Keys(s.state.AsMap())))
+	assert.Subset(t, slices.Collect(maps.Keys(s.state.AsMap())), resource.Required)
+}
 
 func TestEveryPropertyIsDescribedAndSecretsAreFlagged(t *testing.T) {
 	spec, err := p.GetSchema(t.Context(), Name, "1.0.0", New())
@@ -20,7 +38,7 @@ func TestEveryPropertyIsDescribedAndSecretsAreFlagged(t *testing.T) {
 	}
 	for token, f := range spec.Functions {
 		assert.NotEmpty(t, f.Description, token)
-		assert.Contains(t, functionArgs, token)
+		assert.Contains(t, functions, token)
 		objects[token+" inputs"], objects[token] = f.Inputs.Properties, f.ReturnType.ObjectTypeSpec.Properties
 	}
 	for token, typ := range spec.Types {

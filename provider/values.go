@@ -56,6 +56,15 @@ func (d doc) has(path string) bool { _, ok := d[path]; return ok }
 func (d doc) text(path string) string { s, _ := plain(d[path]).(string); return s }
 func (d doc) flag(path string) bool   { b, _ := plain(d[path]).(bool); return b }
 
+func (d doc) texts(path string) (texts []string) {
+	items, _ := plain(d[path]).([]any)
+	for _, item := range items {
+		text, _ := item.(string)
+		texts = append(texts, text)
+	}
+	return texts
+}
+
 // plain gives a value as JSON would hold it, with no marks. What is unknown is nil.
 func plain(v property.Value) any { return convert(v, false) }
 
@@ -97,11 +106,9 @@ type notJSON struct{ C chan int }
 func wrap(value any) property.Value {
 	switch v := value.(type) {
 	case []any:
-		items := make([]property.Value, len(v))
-		for i, item := range v {
-			items[i] = wrap(item)
-		}
-		return property.New(items)
+		return wrapList(v)
+	case []string:
+		return wrapList(v)
 	case map[string]any:
 		members := make(map[string]property.Value, len(v))
 		for key, member := range v {
@@ -109,8 +116,16 @@ func wrap(value any) property.Value {
 		}
 		return property.New(members)
 	}
-	v, _ := property.Any(value) // a JSON scalar always converts
+	v, _ := property.Any(value) // what is left always converts
 	return v
+}
+
+func wrapList[T any](list []T) property.Value {
+	items := make([]property.Value, len(list))
+	for i, item := range list {
+		items[i] = wrap(item)
+	}
+	return property.New(items)
 }
 
 // hide keeps the secrets inside a value out of all that the call prints.

@@ -126,9 +126,11 @@ func (r *Registry) Pick(tier mcpd.Tier, prefer []string) (result resolver.Result
 }
 
 func (r *Registry) pick(tier mcpd.Tier, prefer []string) resolver.Choice {
-	rows := make([]mcpd.Row, 0, len(r.rows))
+	rows := make([]mcpd.Row, 0, len(r.rows)/2)
 	for _, row := range r.rows {
-		rows = append(rows, *row)
+		if row.Tier == tier {
+			rows = append(rows, *row)
+		}
 	}
 	return resolver.Pick(rows, tier, prefer)
 }
