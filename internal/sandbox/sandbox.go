@@ -2,10 +2,8 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -29,11 +27,13 @@ type Sandbox struct {
 
 // Root returns the top folder of the checkout that holds the working directory.
 func Root() (string, error) {
-	goMod, err := exec.Command("go", "env", "GOMOD").Output()
-	if err != nil {
-		return "", fmt.Errorf("cannot find the checkout: %w", err)
+	dir, err := os.Getwd()
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, missing := os.Stat(filepath.Join(dir, "PulumiPlugin.yaml")); missing == nil {
+			return dir, nil
+		}
 	}
-	return filepath.Dir(string(bytes.TrimSpace(goMod))), nil
+	return "", errors.Join(errors.New("the working directory is not inside the checkout"), err)
 }
 
 // New makes a sandbox in dir, with the plugin that is in bin installed.
