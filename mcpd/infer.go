@@ -34,16 +34,23 @@ func Prompt(text string) Chat {
 	return Chat{Messages: []Message{{Role: "user", Content: text}}}
 }
 
+// Completion is a model's reply.
+type Completion struct {
+	Text string
+	// Truncated is set when the model stopped at a limit on tokens, and not at the end of its answer.
+	Truncated bool
+}
+
 // Infer returns the named row's completion. Only ctx bounds the wait for the model.
-func (c *Client) Infer(ctx context.Context, name string, chat Chat) (string, error) {
+func (c *Client) Infer(ctx context.Context, name string, chat Chat) (Completion, error) {
 	first, err := c.chat(ctx, name, chat, MayRecover)
 	if err != nil {
-		return "", err
+		return Completion{}, err
 	}
 	if strings.TrimSpace(first.Message.Content) == "" {
-		return "", fmt.Errorf("%w (finish_reason %q)", ErrEmptyCompletion, first.FinishReason)
+		return Completion{}, fmt.Errorf("%w (finish_reason %q)", ErrEmptyCompletion, first.FinishReason)
 	}
-	return first.Message.Content, nil
+	return Completion{first.Message.Content, first.FinishReason == "length"}, nil
 }
 
 // Probe proves that the named row answers, with the smallest real inference.
@@ -72,8 +79,11 @@ var unknownModel = sync.OnceValue(func() *regexp.Regexp {
 // MayRecover reports whether an inference that returned err may work later, as when its model is loading.
 // An unknown model never will, even if mcpd reports it as a failure of its adapter.
 func MayRecover(err error) bool {
-	return httpjson.Transient(err) && !unknownModel().MatchString(httpjson.Details(err).Message)
+	return httpjson.Transient(err) && !UnknownModel(err)
 }
+
+// UnknownModel reports whether an inference failed because the backend does not serve the row's model.
+func UnknownModel(err error) bool { return unknownModel().MatchString(httpjson.Details(err).Message) }
 
 // KeyTrouble reports whether an inference's error points at the row's key: refused, or not resolved by mcpd.
 func KeyTrouble(err error) bool {

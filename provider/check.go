@@ -16,8 +16,10 @@ func (o *operation) check(req p.CheckRequest) (p.CheckResponse, error) {
 	c := &cleaner{ctx: o.ctx}
 	inputs := flatten(c.object("", o.kind.args, req.Inputs, false))
 	fillDefaults(inputs)
-	names := map[string]string{}
+	names, derived := map[string]string{}, false
 	for _, s := range o.kind.slots {
+		template := inputs[s.own("model")]
+		derived = derived || !template.IsString() || swap.Derived(template.AsString())
 		if s.tier != "" && !inputs.has(string(s.tier)) { // a row that is unknown as a whole stays so
 			c.fillRow(inputs, s)
 		}
@@ -31,6 +33,9 @@ func (o *operation) check(req p.CheckRequest) (p.CheckResponse, error) {
 		if err := o.claims.add(name, req.Urn, inputs.flag("adopt")); err != nil {
 			c.fail(path, "%v", err)
 		}
+	}
+	if inputs.has("servedModel") && !derived {
+		o.Warn("servedModel has no effect, because fast.model and heavy.model are both spelt out. Take them out to follow it")
 	}
 	o.call.Args, o.rejected = shown(inputs.nest()), c.err()
 	return p.CheckResponse{Inputs: inputs.nest(), Failures: c.failures}, nil

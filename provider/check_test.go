@@ -93,6 +93,12 @@ func TestUnknownsStayUnknown(t *testing.T) {
 	}
 }
 
+func TestAServedModelThatMovesNothingIsPointedOut(t *testing.T) {
+	s := newStack(t)
+	s.up(with(newProgram, props{"fast": props{"model": oldFast}, "heavy": props{"model": oldHeavy}}))
+	assert.Contains(t, s.output(), "servedModel has no effect")
+}
+
 func TestTwoResourcesCannotDeclareOneRow(t *testing.T) {
 	s := newStack(t)
 	provider := s.provider()

@@ -76,6 +76,9 @@ func (o *operation) getServedModels(args doc) (map[string]any, error) {
 	result := map[string]any{"models": names}
 	if active != "" {
 		result["active"] = active
+	} else if args.has("match") { // a program that reads active fails with no word of why
+		o.Warn(fmt.Sprintf("getServedModels has no active model: %d match %q, and it takes exactly one. The gateway serves: %s",
+			len(names), args.text("match"), models))
 	}
 	return result, nil
 }

@@ -66,6 +66,7 @@ func TestGetServedModels(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []any{newFast, newHeavy}, plain(got["models"]))
 	assert.False(t, got.has("active"))
+	assert.Contains(t, s.output(), `no active model: 2 match "DeepSeek-*"`)
 
 	got, err = s.invoke("getServedModels", with(args, props{"match": "*-flash"}))
 	require.NoError(t, err)

@@ -15,6 +15,7 @@ const maxAskedPause = time.Minute
 // reading is what one list of the rows says of both tiers. It does not change once done is closed.
 type reading struct {
 	fast, heavy Choice
+	failed      bool
 	started     time.Time // its age counts from here, since mcpd may have answered at once
 	due         time.Time // from then on, a call starts the next reading
 	expires     time.Time // from then on, a call waits for the next reading
@@ -33,7 +34,7 @@ func (read *reading) choice(typed Tier) *Choice {
 
 func (read *reading) miss(cause Cause, reason string) *reading {
 	read.fast = Choice{Result{Cause: cause, Reason: reason}, []string{}, []Skip{}}
-	read.heavy = read.fast
+	read.heavy, read.failed = read.fast, true
 	return read
 }
 
@@ -45,43 +46,49 @@ func (r *Resolver) read(ctx context.Context, afresh bool) *reading {
 	if ctx == nil {
 		ctx = context.Background()
 	}
-	now := time.Now()
-	if afresh || r.maxAge == 0 {
-		return r.wait(ctx, r.flight.Load(), time.Time{})
-	}
-	last := r.last.Load()
-	// A good reading outranks a failed refresh. A failure is served too, so that an outage makes nobody wait.
-	for _, known := range [...]*reading{r.good.Load(), last} {
-		if last != nil && known != nil && now.Before(known.expires) {
-			if !now.Before(last.due) {
-				r.start(ctx, last)
-			}
-			return known
+	now, last := time.Now(), r.last.Load()
+	switch {
+	case r.maxAge == 0:
+		own := &reading{started: now, done: make(chan struct{})}
+		go r.fetch(context.WithoutCancel(ctx), own)
+		return r.wait(ctx, own)
+	case last == nil:
+		return r.wait(ctx, r.start(ctx, nil))
+	case afresh && (!last.failed || !now.Before(last.due)):
+		begun := r.flight.Load() // perhaps before the change that the caller has met
+		if ended := r.wait(ctx, begun); ended != begun {
+			return ended
 		}
+		return r.wait(ctx, r.start(ctx, begun))
 	}
-	return r.wait(ctx, last, now.Add(-r.maxAge))
+
+	// A good reading outranks a failed refresh. A failure is served too, also while the next try is under way,
+	// so that an outage makes nobody wait.
+	known := r.good.Load()
+	if known == nil || afresh || !now.Before(known.expires) {
+		known = last
+	}
+	if next := r.flight.Load(); !now.Before(known.expires) && (!known.failed || next == last || !next.started.Before(known.expires)) {
+		return r.wait(ctx, r.start(ctx, last))
+	}
+	if !now.Before(last.due) {
+		r.start(ctx, last)
+	}
+	return known
 }
 
-// wait returns the first reading after stale that began no earlier than oldest.
-func (r *Resolver) wait(ctx context.Context, stale *reading, oldest time.Time) *reading {
+// wait returns the reading once it is done, or else a miss.
+func (r *Resolver) wait(ctx context.Context, read *reading) *reading {
 	timeout := time.NewTimer(r.timeout - r.timeout/40) // returning takes time too
 	defer timeout.Stop()
-	for read := stale; ctx.Err() == nil; {
-		if read == nil {
-			read = r.start(ctx, nil)
-		}
-		select {
-		case <-read.done:
-			if read != stale && !read.started.Before(oldest) {
-				return read
-			}
-			read = r.start(ctx, read)
-		case <-timeout.C:
-			return new(reading).miss(Unreachable, fmt.Sprintf("mcpd is unreachable: no list of rows within %s", r.timeout))
-		case <-ctx.Done():
-		}
+	select {
+	case <-read.done:
+		return read
+	case <-timeout.C:
+		return new(reading).miss(Unreachable, fmt.Sprintf("mcpd is unreachable: no list of rows within %s", r.timeout))
+	case <-ctx.Done():
+		return new(reading).miss(Canceled, fmt.Sprintf("the caller gave up before mcpd answered: %v", context.Cause(ctx)))
 	}
-	return new(reading).miss(Canceled, fmt.Sprintf("the caller gave up before mcpd answered: %v", context.Cause(ctx)))
 }
 
 // start returns the reading that follows seen, starting it unless another caller has.
@@ -110,9 +117,13 @@ func (r *Resolver) fetch(ctx context.Context, read *reading) {
 		} else {
 			read.miss(Unreachable, "cannot list the rows: "+err.Error())
 		}
-		read.due = time.Now().Add(max(min(r.maxAge, DefaultMaxAge)/2, min(httpjson.Details(err).RetryAfter, maxAskedPause)))
-		read.expires = read.due.Add(r.maxAge/2 + r.timeout) // long enough for the next reading to end
-	} else {
+		life, asked := min(r.maxAge, DefaultMaxAge), min(httpjson.Details(err).RetryAfter, maxAskedPause)
+		read.due, read.expires = time.Now().Add(max(life/2, asked)), time.Now().Add(max(life, asked))
+	}
+	if r.maxAge == 0 {
+		return
+	}
+	if err == nil {
 		r.good.Store(read)
 		// A timer ends the warm spell, so that a warm call need not read the clock, which costs more than all else
 		// that it does. The timer can be late by half the age limit before an answer is too old.

@@ -134,6 +134,18 @@ func TestOutage(t *testing.T) {
 	}
 }
 
+func TestNobodyWaitsForASlowRetryDuringAnOutage(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		server.Inject(mcpdtest.Fault{Hang: true})
+		r.Resolve(t.Context(), resolver.Fast)
+		for range 100 {
+			time.Sleep(time.Second)
+			_, took := timed(t.Context(), r)
+			require.Zero(t, took)
+		}
+	}, resolver.WithTimeout(20*time.Second))
+}
+
 func TestAGoodAnswerOutlastsAFailedRefreshButNotItsAge(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
 		start := time.Now()
@@ -144,7 +156,7 @@ func TestAGoodAnswerOutlastsAFailedRefreshButNotItsAge(t *testing.T) {
 			require.Equal(t, time.Since(start) < 10*time.Second, r.Resolve(t.Context(), resolver.Fast).Found, time.Since(start))
 		}
 		server.Heal()
-		time.Sleep(time.Minute)
+		time.Sleep(resolver.DefaultMaxAge)
 		assert.True(t, r.Resolve(t.Context(), resolver.Fast).Found, "an old failure is not served either")
 	}, resolver.WithMaxAge(10*time.Second))
 }
@@ -155,6 +167,10 @@ func TestWithNoCacheEveryCallReads(t *testing.T) {
 		for _, found := range []bool{true, false, true} {
 			assert.Equal(t, found, r.Resolve(t.Context(), resolver.Fast).Found)
 		}
+		server.Inject(mcpdtest.Fault{Delay: 1500 * time.Millisecond})
+		go r.Resolve(t.Context(), resolver.Fast)
+		time.Sleep(50 * time.Millisecond)
+		assert.True(t, r.Resolve(t.Context(), resolver.Fast).Found, "and does not queue behind another")
 	}, resolver.WithMaxAge(0))
 }
 

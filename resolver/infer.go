@@ -9,7 +9,7 @@ import (
 
 // Answer is a completion, and the row that was asked.
 type Answer struct {
-	Text string
+	mcpd.Completion
 	// Model is empty for a pinned row, which is called without being read.
 	Name, Model string
 }
@@ -29,8 +29,8 @@ func (e *MissError) Error() string { return e.Reason }
 func (r *Resolver) Infer(ctx context.Context, tier Tier, chat mcpd.Chat) (Answer, error) {
 	row := r.Resolve(ctx, tier)
 	answer, err := r.call(ctx, row, chat)
-	if mcpd.IsNotFound(err) {
-		if next := r.choose(ctx, tier, true).Result; next.ID != row.ID {
+	if mcpd.IsNotFound(err) && !mcpd.UnknownModel(err) {
+		if next := r.choose(ctx, tier, true).Result; next.Found && next.ID != row.ID || next.Cause == EmptyTier {
 			return r.call(ctx, next, chat)
 		}
 	}
@@ -41,9 +41,9 @@ func (r *Resolver) call(ctx context.Context, row Result, chat mcpd.Chat) (Answer
 	if !row.Found {
 		return Answer{}, &MissError{row.Cause, row.Reason}
 	}
-	text, err := r.client.Infer(ctx, row.Name, chat)
+	completion, err := r.client.Infer(ctx, row.Name, chat)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", row.Name, err)
 	}
-	return Answer{Text: text, Name: row.Name, Model: row.Model}, err
+	return Answer{Completion: completion, Name: row.Name, Model: row.Model}, err
 }

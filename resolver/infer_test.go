@@ -1,7 +1,10 @@
 package resolver_test
 
 import (
+	"context"
+	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -20,7 +23,7 @@ func TestInferFollowsARename(t *testing.T) {
 		server.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "flash"})
 		answer, err := r.Infer(t.Context(), resolver.Fast, hello)
 		require.NoError(t, err)
-		assert.Equal(t, resolver.Answer{Text: "An answer from flash.", Name: "vllm-fast", Model: "flash"}, answer)
+		assert.Equal(t, resolver.Answer{Completion: mcpd.Completion{Text: "An answer from flash."}, Name: "vllm-fast", Model: "flash"}, answer)
 
 		server.Remove("vllm-fast")
 		_, err = r.Infer(t.Context(), resolver.Fast, hello)
@@ -40,7 +43,32 @@ func TestInferFailsLoudly(t *testing.T) {
 		server.Gateway.Imitate(mcpdtest.VLLM)
 		_, err = r.Infer(t.Context(), resolver.Fast, hello)
 		assert.ErrorContains(t, err, "vllm-current: mcpd at http://mcpd.example answered HTTP 404: The model `flash` does not exist")
-		assert.Len(t, server.Requests(mcpdtest.Infer), 2, "the same row is not asked again")
+		assert.Len(t, server.Requests(mcpdtest.List), 1, "a stale model is no rename")
+
+		server.Gateway.Set("flash", mcpdtest.Model{Delay: time.Minute})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		_, err = r.Infer(ctx, resolver.Fast, hello)
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.ErrorContains(t, err, "stopped waiting for the model's answer", "and mcpd is not blamed")
+
+		server.Inject(mcpdtest.Fault{Times: 1, Status: 200, Body: `{"choices":[{"message":{"content":"It is"},"finish_reason":"length"}]}`})
+		answer, err := r.Infer(t.Context(), resolver.Fast, hello)
+		require.NoError(t, err)
+		assert.True(t, answer.Truncated)
+	})
+}
+
+func TestResolvingAfreshHeedsAnOutage(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		r.Resolve(t.Context(), resolver.Fast)
+		server.Remove("vllm-current")
+		server.Inject(mcpdtest.Fault{Op: mcpdtest.List, Status: 429, Header: http.Header{"Retry-After": {"60"}}})
+		for range 20 {
+			_, err := r.Infer(t.Context(), resolver.Fast, hello)
+			assert.ErrorContains(t, err, "HTTP 404")
+		}
+		assert.Len(t, server.Requests(mcpdtest.List), 2)
 	})
 }
 

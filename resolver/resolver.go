@@ -37,10 +37,10 @@ type Resolver struct {
 // Option changes a default.
 type Option func(*Resolver)
 
-// WithTimeout sets how long Resolve waits for mcpd.
+// WithTimeout sets how long Resolve waits for mcpd and, with [FromEnv], how long a failing inference is tried again.
 func WithTimeout(d time.Duration) Option { return func(r *Resolver) { r.timeout = d } }
 
-// WithMaxAge sets the age of the oldest answer that is served. With 0, every call reads mcpd.
+// WithMaxAge sets the age of the oldest answer that is served from the cache. With 0, every call reads mcpd.
 func WithMaxAge(d time.Duration) Option { return func(r *Resolver) { r.maxAge = d } }
 
 // WithPreference sets a tier's preference list. See [Preference] for what it replaces.
@@ -54,18 +54,33 @@ func WithGatePin(name string) Option { return func(r *Resolver) { r.gatePin = na
 // FromEnv returns a resolver for the mcpd named by MCPD_URL and MCPD_TOKEN, or by ~/.mcpctl/credentials.
 // Bad or missing configuration fails here. It makes no request.
 func FromEnv(options ...Option) (*Resolver, error) {
-	client, err := mcpd.FromEnv(mcpd.Config{})
+	r, err := configured(options)
 	if err != nil {
 		return nil, err
 	}
-	return New(client, options...)
+	if r.client, err = mcpd.FromEnv(mcpd.Config{Timeout: r.timeout}); err != nil {
+		return nil, err
+	}
+	return r, nil
 }
 
 // New returns a resolver that reads through client. The preference lists and the gate's pin still come from
 // the environment unless an option sets them.
 func New(client *mcpd.Client, options ...Option) (*Resolver, error) {
+	if client == nil {
+		return nil, errors.New("client: expected an mcpd client, got nil")
+	}
+	r, err := configured(options)
+	if err != nil {
+		return nil, err
+	}
+	r.client = client
+	return r, nil
+}
+
+func configured(options []Option) (*Resolver, error) {
 	r := &Resolver{
-		client: client, timeout: DefaultTimeout, maxAge: DefaultMaxAge,
+		timeout: DefaultTimeout, maxAge: DefaultMaxAge,
 		prefer: map[Tier][]string{}, gatePin: os.Getenv("MCPCTL_GATE_SELECTION_LLM"),
 	}
 	for _, option := range options {
@@ -81,8 +96,6 @@ func New(client *mcpd.Client, options ...Option) (*Resolver, error) {
 	}
 	r.prefer, r.gatePin = prefer, strings.TrimSpace(r.gatePin)
 	switch {
-	case client == nil:
-		return nil, errors.New("client: expected an mcpd client, got nil")
 	case r.timeout <= 0:
 		return nil, fmt.Errorf("WithTimeout: expected a positive duration, got %s", r.timeout)
 	case r.maxAge < 0:

@@ -96,7 +96,8 @@ func label(name, model string) string {
 }
 
 const (
-	reachFix = "check that mcpd is up at this address"
+	reachFix = "check that mcpd is up, and that this is its base address; with HTTP 429 it is busy, so wait"
+	modelFix = "set servedModel (or the row's model) in the stack to the model that is served now, and run pulumi up"
 	pinFix   = "point " + string(resolver.GlobalPin) + " at a row that answers, or unset it"
 )
 
@@ -123,9 +124,11 @@ func diagnose(err error, pinned bool) (status, string) {
 	case pinned:
 		return drift, pinFix
 	case mcpd.MayRecover(err):
-		return drift, "the backend is down or still loading: start it, or wait"
+		return drift, "the backend is down or still loading: start it, or raise --timeout to wait for it"
 	case mcpd.KeyTrouble(err):
 		return drift, "check the row's apiKeyRef and its Secret"
+	case mcpd.UnknownModel(err):
+		return drift, modelFix
 	}
-	return drift, "set servedModel (or the row's model) in the stack to the model that is served now, and run pulumi up"
+	return drift, "go by the backend's message; if the model is gone, " + modelFix
 }

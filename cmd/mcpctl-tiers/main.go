@@ -43,6 +43,9 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) status {
 	if err == nil {
 		return fine
 	}
+	if ctx.Err() != nil { // what failed then says nothing of mcpd
+		err = &failure{interrupted, []string{"interrupted"}}
+	}
 	_, _ = fmt.Fprintln(stderr, "mcpctl-tiers:", err)
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f.status
@@ -96,9 +99,7 @@ func commands() *cobra.Command {
 		Args: cobra.NoArgs, PreRunE: connect,
 		RunE: func(cmd *cobra.Command, _ []string) error { return t.serve(cmd.Context(), cmd.ErrOrStderr()) },
 	}
-	for _, cmd := range []*cobra.Command{resolve, check} {
-		cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	}
+	root.PersistentFlags().BoolVar(&asJSON, "json", false, "print the report of resolve or check as JSON")
 	t.modelTimeout = 3 * time.Minute
 	for _, cmd := range []*cobra.Command{check, serve} {
 		cmd.Flags().DurationVar(&t.modelTimeout, "model-timeout", t.modelTimeout, "how long to wait for a model's answer")

@@ -49,9 +49,10 @@ type askInput struct {
 }
 
 type askOutput struct {
-	Answer string `json:"answer" jsonschema:"the model's reply, never empty"`
-	Name   string `json:"name" jsonschema:"the row that answered"`
-	Model  string `json:"model"`
+	Answer    string `json:"answer" jsonschema:"the model's reply, never empty"`
+	Truncated bool   `json:"truncated" jsonschema:"whether the reply was cut off at the model's limit on tokens"`
+	Name      string `json:"name" jsonschema:"the row that answered"`
+	Model     string `json:"model"`
 }
 
 func (t *tiers) serve(ctx context.Context, log io.Writer) error {
@@ -92,5 +93,5 @@ func (t *tiers) askTier(ctx context.Context, in askInput) (askOutput, error) {
 		_, fix := diagnose(err, false)
 		return askOutput{}, fmt.Errorf("%w\n  Its model is %q. Fix: %s", err, answer.Model, fix)
 	}
-	return askOutput{Answer: answer.Text, Name: answer.Name, Model: answer.Model}, nil
+	return askOutput{Answer: answer.Text, Truncated: answer.Truncated, Name: answer.Name, Model: answer.Model}, nil
 }

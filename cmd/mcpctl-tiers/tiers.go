@@ -19,6 +19,8 @@ const (
 	drift
 	misuse
 	unreachable
+
+	interrupted status = 130 // as shells report a Ctrl-C
 )
 
 // failure is all that is wrong, one problem to a line.

@@ -44,7 +44,9 @@ func (g gate) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /rank", func(w http.ResponseWriter, r *http.Request) {
 		var req request
-		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20)).Decode(&req); err != nil {
+		body := json.NewDecoder(http.MaxBytesReader(w, r.Body, 1<<20))
+		body.DisallowUnknownFields()
+		if err := body.Decode(&req); err != nil {
 			http.Error(w, "expected JSON of at most 1 MiB with task and prompts: "+err.Error(), http.StatusBadRequest)
 			return
 		}

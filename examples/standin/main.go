@@ -19,6 +19,7 @@ func main() {
 	server := mcpdtest.Start(os.Args[1:]...)
 	defer server.Close()
 	server.SetSecret("litellm-key", "API_KEY", "stand-in-key")
+	server.SetSecret("anthropic-key", "API_KEY", "stand-in-key")
 	fmt.Printf("export MCPD_URL=%s MCPD_TOKEN=%s GATEWAY_URL=%s\n", server.URL, server.Token, server.Gateway.URL)
 	<-ctx.Done()
 }

@@ -93,6 +93,18 @@ func (g Gateway) List(ctx context.Context) (Models, error) {
 	return models, nil
 }
 
+// String lists the names for a message.
+func (m Models) String() string {
+	const most = 30
+	switch {
+	case len(m.Names) == 0:
+		return "no model by name"
+	case len(m.Names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(m.Names[:most], ", "), len(m.Names)-most)
+	}
+	return strings.Join(m.Names, ", ")
+}
+
 // Silent reports whether the list holds only markers, and so says nothing of what is served.
 func (m Models) Silent() bool { return m.marked && len(m.Names) == 0 && len(m.wildcards) == 0 }
 

@@ -57,7 +57,7 @@ type Request struct {
 }
 
 // try sends the request once.
-func (c *Client) try(caller context.Context, req Request, body []byte) *Error {
+func (c *Client) try(caller context.Context, req Request, body []byte) (failure *Error) {
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
 	defer cancel(nil)
 	defer context.AfterFunc(caller, func() {
@@ -74,6 +74,13 @@ func (c *Client) try(caller context.Context, req Request, body []byte) *Error {
 	if req.Inference {
 		timeout.Stop()
 	}
+
+	defer func() {
+		// The caller's patience ran out, which says nothing against mcpd: the model may be thinking.
+		if failure != nil && failure.Lost && req.Inference && caller.Err() != nil {
+			failure.Lost, failure.abandoned = false, true
+		}
+	}()
 
 	resp, err := c.send(ctx, req, body)
 	if err != nil {

@@ -35,14 +35,17 @@ type Error struct {
 	// MayHaveApplied is set when the server may have acted on the request all the same.
 	MayHaveApplied bool
 
-	peer  string
-	cause error
+	peer      string
+	abandoned bool
+	cause     error
 }
 
 func (e *Error) Error() string {
 	switch {
 	case e.Status != 0:
 		return fmt.Sprintf("%s answered HTTP %d: %s", e.peer, e.Status, e.Message)
+	case e.abandoned:
+		return fmt.Sprintf("stopped waiting for the model's answer through %s: %s", e.peer, e.Message)
 	case e.Lost:
 		return fmt.Sprintf("%s is unreachable: %s", e.peer, e.Message)
 	default:

@@ -14,10 +14,7 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
-const (
-	progressEvery = 5 * time.Second
-	maxListed     = 30
-)
+const progressEvery = 5 * time.Second
 
 // model is the one that the row holds once the step is done.
 func (s Step) model() string {
@@ -52,14 +49,9 @@ func askGateway(ctx context.Context, goal Goal, plan Plan, say Reporter) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	served := strings.Join(models.Names[:min(len(models.Names), maxListed)], ", ")
-	switch {
-	case len(models.Names) == 0:
-		served = "no model by name"
-	case slices.ContainsFunc(plan, func(s Step) bool { return slices.Contains(s.Secret, mcpd.FieldModel) }):
+	served := models.String()
+	if slices.ContainsFunc(plan, func(s Step) bool { return slices.Contains(s.Secret, mcpd.FieldModel) }) {
 		served = "[not shown, since a model is secret]"
-	case len(models.Names) > maxListed:
-		served += fmt.Sprintf(" and %d more", len(models.Names)-maxListed)
 	}
 	return errors.Join(append(errs, errors.New("It serves: "+served))...)
 }
