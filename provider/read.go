@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
@@ -94,8 +95,15 @@ func (o *operation) importRows(id string) (p.ReadResponse, error) {
 	}
 	state := o.kind.record(base, nil, rows)
 	fillDefaults(state)
+	if state.has("fast.model") {
+		state["servedModel"] = state["fast.model"]
+	}
+	// Pulumi writes a program from the inputs. In it, changing servedModel must be a swap.
 	inputs := state.clone()
 	for _, s := range o.kind.slots {
+		if model, _ := swap.Expand(s.model, state.text("servedModel")); model == state.text(s.own("model")) {
+			delete(inputs, s.own("model"))
+		}
 		for _, field := range mcpd.AllFields() {
 			if own := s.own(string(field)); own != s.path(field) {
 				delete(inputs, own) // a program cannot give the rows different backends

@@ -32,7 +32,8 @@ func TestImport(t *testing.T) {
 		"by command": func(e engine) {
 			e.Program("")
 			code := e.Pulumi("import", "--yes", "--protect=false", "mcpctl:index:Llm", "llm", "vllm-current,vllm-think")
-			assert.Contains(e.t, code, "model: glm-4.6-think")
+			assert.Contains(e.t, code, "servedModel: glm-4.6-reap")
+			assert.NotContains(e.t, code, " model:", "or a change of servedModel would move nothing")
 			assert.NotContains(e.t, code, "warning")
 			e.onlyRead()
 			e.llm("llm", "servedModel: "+oldFast, "")

@@ -45,11 +45,12 @@ func (e engine) openStored(file, fastModel string) {
 func TestStateOfVersion010OpensWithNoChanges(t *testing.T) {
 	e := newEngine(t)
 	e.openStored("state-0.1.0.json", oldFast)
-	before := []any{e.Outputs("llm")["ids"], e.Outputs("fallback")["ids"]}
+	ids := func() []any { return []any{e.Outputs("llm")["ids"], e.Outputs("fallback")["ids"]} }
+	before := ids()
 	e.Pulumi("refresh", "--yes", "--skip-preview", "--expect-no-changes")
 	e.Up("--expect-no-changes")
 	e.onlyRead()
-	assert.Equal(t, before, []any{e.Outputs("llm")["ids"], e.Outputs("fallback")["ids"]})
+	assert.Equal(t, before, ids())
 }
 
 func TestMixedStateOfVersion010IsMended(t *testing.T) {

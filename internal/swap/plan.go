@@ -124,7 +124,7 @@ func (p Plan) Conflicts() error {
 
 var errTaken = errors.New("the name is taken by a row that this resource does not own")
 
-const waysOn = `Ways on:
+const waysOn = `ways on:
   - If the resource was renamed, give its old name in the aliases option.
   - If you asked for a replacement, drop --replace: a plain up makes any change in place.
   - If a run that was killed made the row, delete it in mcpd.
