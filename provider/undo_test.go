@@ -95,7 +95,8 @@ func TestGoingBackClearsOnlyWhatAFailureLeftWritten(t *testing.T) {
 	s.fails(with(solo, props{"adopt": true, "url": "http://new.example"}), "The rows are mixed")
 	s.mcpd.Gateway.Serve(oldFast, oldHeavy)
 	s.up(adopting)
-	assert.Equal(t, []string{"update vllm-current"}, s.mcpd.Writes())
+	assert.NotContains(t, s.mcpd.Writes(), "update vllm-think")
+	assert.Empty(t, s.mcpd.Row(fast).URL)
 	assert.Equal(t, before[0].URL, s.mcpd.Row(heavy).URL)
 }
 
