@@ -75,7 +75,7 @@ func TestRenameARow(t *testing.T) {
 	assert.True(t, s.preview(renamed)["ids"].IsComputed())
 	assert.Contains(t, s.output(), "vllm-current will be deleted")
 
-	s.fails(with(renamed, props{"servedModel": "glm-4.6-typo"}), "mcpd is as it was")
+	s.fails(with(renamed, props{"servedModel": "typo"}), "mcpd is as it was")
 	assert.Equal(t, map[string]string{fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
 
 	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = true })

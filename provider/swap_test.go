@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -90,7 +91,9 @@ func TestMistypedModel(t *testing.T) {
 	for _, flavor := range []mcpdtest.Flavor{mcpdtest.LiteLLM, mcpdtest.VLLM, mcpdtest.Ollama, mcpdtest.LlamaCpp} {
 		s.mcpd.Gateway.Imitate(flavor)
 		s.fails(typo, `vllm-current: model "deepseek-v4-flsh" does not answer`, "Set servedModel")
-		assert.LessOrEqual(t, len(s.mcpd.Requests(mcpdtest.Infer)), 2, "an unknown model gets one try")
+		// The other row's probe is cancelled, and can reach the log at any time.
+		tries := slices.DeleteFunc(s.mcpd.Requests(mcpdtest.Infer), func(r mcpdtest.Request) bool { return r.Row != fast })
+		assert.Len(t, tries, 1, "an unknown model gets one try")
 		s.holds(newFast, newHeavy)
 	}
 	s.settled(newProgram)
