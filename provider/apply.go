@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -50,9 +51,9 @@ func (o *operation) apply(inputs, old doc, ignore ignored, preview bool) (doc, e
 	case result.Done:
 		state = o.kind.record(inputs, nil, result.Rows)
 		o.warnOfOtherPicks(result)
-	case len(old) > 0 && (result.Mixed || result.Broken):
+	case len(old) > 0 && (result.Mixed() || result.Broken):
 		state = o.kind.record(o.kind.managing(old, inputs, result.Written), inputs, result.Rows)
-	case len(old) == 0 && result.Mixed && (len(result.Owned) > 0 || goal.Adopt):
+	case len(old) == 0 && result.Mixed() && (len(result.Owned) > 0 || goal.Adopt):
 		state = o.kind.record(inputs, nil, result.Rows)
 	default:
 		return nil, err
@@ -75,7 +76,7 @@ func (o *operation) apply(inputs, old doc, ignore ignored, preview bool) (doc, e
 
 // preview writes nothing and runs no inference.
 func (o *operation) preview(inputs, old doc, goal swap.Goal) doc {
-	state := inputs.clone()
+	state := maps.Clone(inputs)
 	state["ids"], state["verified"] = property.New(property.Computed), property.New(property.Computed)
 	if !goal.Verify && !inputs["verify"].IsComputed() {
 		state["verified"] = property.New(false)

@@ -37,8 +37,9 @@ func (o *operation) check(req p.CheckRequest) (p.CheckResponse, error) {
 	if inputs.has("servedModel") && !derived {
 		o.Warn("servedModel has no effect, because fast.model and heavy.model are both spelt out. Take them out to follow it")
 	}
-	o.call.Args, o.rejected = shown(inputs.nest()), c.err()
-	return p.CheckResponse{Inputs: inputs.nest(), Failures: c.failures}, nil
+	checked := inputs.nest()
+	o.call.Args, o.rejected = shown(checked), c.err()
+	return p.CheckResponse{Inputs: checked, Failures: c.failures}, nil
 }
 
 func fillDefaults(inputs doc) {

@@ -43,7 +43,6 @@ func (c *Config) Annotate(a infer.Annotator) {
 
 // session is a configured provider.
 type session struct {
-	client   *mcpd.Client
 	registry *swap.Registry
 	timeout  time.Duration
 	prefer   map[mcpd.Tier][]string
@@ -105,12 +104,11 @@ func (o *operation) configure(req p.ConfigureRequest, transport http.RoundTrippe
 	for tier, key := range map[mcpd.Tier]string{mcpd.Fast: "preferFast", mcpd.Heavy: "preferHeavy"} {
 		s.prefer[tier] = resolver.Preference(tier, config.texts(key)...)
 	}
-	var err error
-	s.client, err = mcpd.FromEnv(mcpd.Config{URL: config.text("mcpdUrl"), Token: config.text("token"), Timeout: s.timeout, Transport: transport})
+	client, err := mcpd.FromEnv(mcpd.Config{URL: config.text("mcpdUrl"), Token: config.text("token"), Timeout: s.timeout, Transport: transport})
 	if err != nil {
 		return nil, guard.As(guard.BadConfig, err)
 	}
-	s.registry = swap.NewRegistry(s.client)
+	s.registry = swap.NewRegistry(client)
 	if config["mcpdUrl"].Secret() {
 		s.secretURL = config.text("mcpdUrl")
 	}

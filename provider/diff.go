@@ -2,7 +2,6 @@ package provider
 
 import (
 	"fmt"
-	"reflect"
 	"strconv"
 	"strings"
 
@@ -61,15 +60,12 @@ func diffState(inputs, state doc, ignore ignored) changes {
 			found.add(path, p.Update)
 		case !had:
 			found.add(path, p.Add)
-		case !reflect.DeepEqual(plain(v), plain(old)), v.HasSecrets() && !old.HasSecrets(): // it must be stored anew
+		case !same(v, old), v.HasSecrets() && !old.HasSecrets(): // it must be stored anew
 			found.add(path, p.Update)
 		}
 	}
 	for path := range state {
-		parent, member, _ := strings.Cut(path, ".")
-		if shared(mcpd.Field(member)) && ignore.covers(member) {
-			continue // one row's own url, when url is ignored
-		}
+		parent, _, _ := strings.Cut(path, ".")
 		output := path == "ids" || path == "verified" || state.flag(importedKey)
 		if !output && !inputs.has(path) && !inputs.has(parent) && !ignore.covers(path) {
 			found.add(path, p.Delete)

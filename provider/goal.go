@@ -87,8 +87,12 @@ func (s slot) manages(d doc, field mcpd.Field) bool {
 // ignored holds the paths of a resource's ignoreChanges option.
 type ignored []string
 
+// covers reports whether a path is ignored. To ignore a shared field, such as url, is to ignore each row's own too.
 func (ig ignored) covers(path string) bool {
 	key, member, nested := strings.Cut(path, ".")
+	if shared(mcpd.Field(member)) && ig.covers(member) {
+		return true
+	}
 	target := property.PathFromSegments(property.NewSegment(key))
 	if nested {
 		target = property.PathFromSegments(property.NewSegment(key), property.NewSegment(member))

@@ -3,8 +3,8 @@ package provider
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -27,7 +27,7 @@ func (o *operation) read(req p.ReadRequest) (p.ReadResponse, error) {
 }
 
 func withStoredTokenHint(err error) error {
-	if httpjson.Denied(err) && httpjson.Details(err).Status == http.StatusUnauthorized {
+	if httpjson.Details(err).Status == http.StatusUnauthorized {
 		return fmt.Errorf("%w\nrefresh and destroy use the token stored in the stack's state until a plain pulumi up stores the new one", err)
 	}
 	return err
@@ -63,11 +63,11 @@ func (o *operation) refresh(inputs, old doc) (p.ReadResponse, error) {
 		}
 	}
 	state := o.kind.record(old, nil, rows)
-	if slices.Contains(rows, nil) || !reflect.DeepEqual(plain(property.New(state.nest())), plain(property.New(old.nest()))) {
+	if slices.Contains(rows, nil) || !maps.EqualFunc(state, old, same) {
 		state["verified"] = property.New(false)
 	}
 	for path, v := range inputs {
-		if state.has(path) && !reflect.DeepEqual(plain(state[path]), plain(old[path])) {
+		if state.has(path) && !same(state[path], old[path]) {
 			inputs[path] = state[path].WithSecret(state[path].Secret() || v.HasSecrets())
 		}
 	}
@@ -99,7 +99,7 @@ func (o *operation) importRows(id string) (p.ReadResponse, error) {
 		state["servedModel"] = state["fast.model"]
 	}
 	// Pulumi writes a program from the inputs. In it, changing servedModel must be a swap.
-	inputs := state.clone()
+	inputs := maps.Clone(state)
 	for _, s := range o.kind.slots {
 		if model, _ := swap.Expand(s.model, state.text("servedModel")); model == state.text(s.own("model")) {
 			delete(inputs, s.own("model"))

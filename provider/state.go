@@ -51,7 +51,7 @@ func (k kind) id(state doc) string {
 // record returns base with the rows, one for each slot, as mcpd holds them. A nil row leaves its slot as it is.
 // Only the fields that base manages are recorded, each as a secret if it is one in base or in also.
 func (k kind) record(base, also doc, rows []*mcpd.Row) doc {
-	state := base.clone()
+	state := maps.Clone(base)
 	for i, s := range k.slots {
 		row := rows[i]
 		if row == nil {
@@ -90,7 +90,7 @@ func (k kind) record(base, also doc, rows []*mcpd.Row) doc {
 // managing returns the state with each field that a failed update left written marked as managed, so that going
 // back to the earlier program clears it. A field whose write was undone is still not ours.
 func (k kind) managing(state, inputs doc, written []mcpd.Fields) doc {
-	state = state.clone()
+	state = maps.Clone(state)
 	for i, s := range k.slots {
 		for field := range written[i] {
 			if v, set := inputs[s.path(field)]; set && !s.manages(state, field) {

@@ -2,7 +2,7 @@ package provider
 
 import (
 	"context"
-	"maps"
+	"reflect"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
@@ -44,12 +44,6 @@ func (d doc) nest() property.Map {
 	return property.NewMap(m)
 }
 
-func (d doc) clone() doc {
-	clone := doc{}
-	maps.Copy(clone, d)
-	return clone
-}
-
 func (d doc) has(path string) bool { _, ok := d[path]; return ok }
 
 // text and flag give the zero value for what is missing or unknown.
@@ -67,6 +61,9 @@ func (d doc) texts(path string) (texts []string) {
 
 // plain gives a value as JSON would hold it, with no marks. What is unknown is nil.
 func plain(v property.Value) any { return convert(v, false) }
+
+// same reports whether two values are equal but for their marks.
+func same(a, b property.Value) bool { return reflect.DeepEqual(plain(a), plain(b)) }
 
 // shown is plain with each secret masked, for the log.
 func shown(m property.Map) any { return convert(property.New(m), true) }

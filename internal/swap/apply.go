@@ -31,10 +31,13 @@ type Result struct {
 	Owned map[string]string
 	// Done is set when every row is as wanted. Only a delete can have failed.
 	Done bool
-	// Mixed is set when a failure left some write in place.
-	Mixed bool
 	// Broken is set when a row that needed no write failed verification.
 	Broken bool
+}
+
+// Mixed reports whether a failure left some write in place.
+func (r Result) Mixed() bool {
+	return slices.ContainsFunc(r.Written, func(fields mcpd.Fields) bool { return len(fields) > 0 })
 }
 
 // change is a step being carried out.
@@ -175,11 +178,10 @@ func (r *run) result(done bool) Result {
 			result.Owned[row.Name] = row.ID
 		}
 		var written mcpd.Fields
-		if c.dirty {
+		if !done && c.dirty {
 			written = c.Write
 		}
 		result.Rows, result.Written = append(result.Rows, row), append(result.Written, written)
-		result.Mixed = result.Mixed || !done && c.dirty
 		result.Broken = result.Broken || c.failed && len(c.Write) == 0
 	}
 	return result

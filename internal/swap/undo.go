@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
@@ -162,7 +163,7 @@ func Show(row *mcpd.Row, field mcpd.Field) string {
 	case value == nil:
 		return "no " + string(field)
 	case field == mcpd.FieldExtraConfig:
-		return "extraConfig [secret]"
+		return "extraConfig " + redact.Mask
 	case field == mcpd.FieldAPIKeyRef:
 		return fmt.Sprintf("apiKeyRef %q/%q", row.APIKeyRef.Name, row.APIKeyRef.Key)
 	default:
