@@ -14,7 +14,7 @@ build:
 tools: bin/pulumi bin/pulumi-language-yaml
 
 demo: tools build
-	go run ./internal/cmd/demo
+	go run ./dev/demo
 
 test: tools build
 	go test -race -count=1 -timeout 30m ./...
@@ -33,7 +33,7 @@ test-live: tools
 	go test -race -count=1 -timeout 30m -tags live -run Live ./tests
 
 bench: tools build node-programs
-	go run ./internal/cmd/bench $(BENCH)
+	go run ./dev/bench $(BENCH)
 	$(if $(BENCH),,$(MAKE) bench-resolver)
 
 # Two runs, since each ratio needs both its sides on the same number of cores.
@@ -47,7 +47,7 @@ lint: bin/golangci-lint
 	go mod tidy -diff
 
 generate:
-	go run ./internal/cmd/generate
+	go run ./dev/generate
 
 sdk-node:
 	rm -rf dist/nodejs && mkdir -p dist && cp -R sdk/nodejs dist/nodejs

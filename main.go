@@ -1,6 +1,6 @@
 // This is the plugin again, for PulumiPlugin.yaml: Pulumi compiles the folder that holds that file.
 package main
 
-import "github.com/mcpctl/pulumi-mcpctl/internal/plugin"
+import "github.com/mcpctl/pulumi-mcpctl/provider"
 
-func main() { plugin.Main() }
+func main() { provider.Main() }

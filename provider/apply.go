@@ -11,7 +11,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 // A preview reads mcpd only to warn, so it does not wait long for one that the same stack has yet to deploy.

@@ -7,7 +7,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 // check cleans the inputs and fills in each row's name and real model, so that the preview shows them.

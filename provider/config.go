@@ -13,8 +13,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 

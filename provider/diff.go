@@ -7,8 +7,8 @@ import (
 
 	p "github.com/pulumi/pulumi-go-provider"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 type changes map[string]p.PropertyDiff

@@ -7,9 +7,9 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/gateway"
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 // goal says what the inputs ask for, given the state. A field that is still unknown is left out.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 // operation is one call from the engine, under the guard.

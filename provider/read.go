@@ -13,8 +13,8 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 // read is both refresh and import. It writes nothing and runs no inference.

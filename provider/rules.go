@@ -8,9 +8,9 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/gateway"
 	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
 // rule is what one kind of string input must be.

@@ -20,7 +20,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/gateway"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
@@ -51,8 +50,10 @@ func (r *router) serve(models ...string) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // with the process of each model
 		_ = cmd.Wait()
 	}
-	_, err := gateway.Gateway{URL: r.url().String(), Timeout: time.Minute}.List(t.Context()) // tries until it is up
-	require.NoError(t, err)
+	require.Eventually(t, func() bool {
+		resp, err := http.Get(r.url().String() + "/v1/models")
+		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
+	}, time.Minute, 100*time.Millisecond)
 }
 
 func TestLiveGateway(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/enginetest"
+	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
 // The TypeScript example, on the packed SDK, takes over from a dynamic provider as docs/migration.md says.

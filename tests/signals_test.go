@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/enginetest"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
 // upUntil runs an up, and signals its process group, as a terminal does, when a request that matches arrives.

@@ -13,8 +13,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/enginetest"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
 const (
@@ -102,7 +102,7 @@ func TestYAMLExampleLooksUpAfterTheSwap(t *testing.T) {
 
 func TestDemoLeavesNothingBehind(t *testing.T) {
 	e, demo := newEngine(t), filepath.Join(t.TempDir(), "demo")
-	out, err := exec.Command("go", "build", "-o", demo, "../internal/cmd/demo").CombinedOutput()
+	out, err := exec.Command("go", "build", "-o", demo, "../dev/demo").CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	home, temp := t.TempDir(), t.TempDir()
 	cmd := exec.Command(demo)

@@ -1,6 +1,6 @@
 // Command pulumi-resource-mcpctl is the Pulumi plugin. The engine starts it.
 package main
 
-import "github.com/mcpctl/pulumi-mcpctl/internal/plugin"
+import "github.com/mcpctl/pulumi-mcpctl/provider"
 
-func main() { plugin.Main() }
+func main() { provider.Main() }

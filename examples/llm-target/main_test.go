@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/enginetest"
+	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
 func TestFirstDeployThenTargetedSwap(t *testing.T) {

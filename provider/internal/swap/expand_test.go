@@ -6,7 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
 func TestExpand(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/sandbox"
+	"github.com/mcpctl/pulumi-mcpctl/dev/sandbox"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 

@@ -12,7 +12,7 @@ import (
 func TestGeneratedFilesAreCurrent(t *testing.T) {
 	want, err := generate(t.Context())
 	require.NoError(t, err)
-	checkout := os.DirFS("../../..")
+	checkout := os.DirFS("../..")
 	for path, content := range want {
 		committed, err := fs.ReadFile(checkout, path)
 		require.NoError(t, err, "run make generate")

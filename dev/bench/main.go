@@ -9,7 +9,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/sandbox"
+	"github.com/mcpctl/pulumi-mcpctl/dev/sandbox"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/sandbox"
+	"github.com/mcpctl/pulumi-mcpctl/dev/sandbox"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 

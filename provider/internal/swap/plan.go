@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/gateway"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
 // DefaultType is the type of a new row when the program gives none.

@@ -6,7 +6,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/sandbox"
+	"github.com/mcpctl/pulumi-mcpctl/dev/sandbox"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/gateway"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
 func list(t *testing.T, body string) (gateway.Models, error) {
