@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [node, install, live]
+  build-tags: [node, python, install, live]
 linters:
   default: standard
   enable: [bodyclose, copyloopvar, errorlint, gocritic, misspell, nolintlint, revive, testifylint, unconvert, usestdlibvars]

@@ -3,9 +3,11 @@ HOST      := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 PLATFORMS ?= $(HOST)
 PULUMI    ?= $(or $(shell command -v pulumi),bin/pulumi)
 PROGRAMS  := pulumi-resource-mcpctl mcpctl-tiers
+MODULES   := . mcpd resolver
+CONDA     := $(CURDIR)/.conda
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: build tools demo test test-node test-python test-install test-live bench bench-resolver lint generate sdk-node node-programs dist dist-all install clean
+.PHONY: build tools conda-tools demo test test-node test-python test-install test-live bench lint lint-workflow generate sdk-node node-programs dist dist-all install clean
 .NOTPARALLEL:
 
 build:
@@ -13,38 +15,38 @@ build:
 
 tools: bin/pulumi bin/pulumi-language-yaml
 
+conda-tools: $(CONDA)/tools/done $(CONDA)/litellm/bin/litellm-proxy
+
 demo: tools build
 	go run ./dev/demo
 
 test: tools build
-	go test -race -count=1 -timeout 30m ./...
+	set -e; for module in $(MODULES); do go -C $$module test -race -count=1 -timeout 30m ./...; done
+	go -C sdk build ./...
 
-# These need more than Go, or take long: Node and npm, Python 3, git, and llama-server.
+# These need more than Go, or take long: Node and npm, git, micromamba, or Prometheus.
 test-node: tools node-programs
 	go test -race -count=1 -timeout 30m -tags node -run Node ./tests
 
-test-python:
-	python3 -m compileall -q sdk/python
+test-python: tools $(CONDA)/tools/done
+	go test -race -count=1 -timeout 30m -tags python -run Python ./tests
 
 test-install: tools
 	go test -race -count=1 -timeout 30m -tags install -run Install ./tests
 
-test-live: tools
+test-live: tools conda-tools
 	go test -race -count=1 -timeout 30m -tags live -run Live ./tests
 
 bench: tools build node-programs
 	go run ./dev/bench $(BENCH)
-	$(if $(BENCH),,$(MAKE) bench-resolver)
 
-# Two runs, since each ratio needs both its sides on the same number of cores.
-bench-resolver:
-	go test -run '^$$' -bench WarmResolve -cpu 1 ./resolver
-	go test -run '^$$' -bench WarmResolve ./resolver
-
+# The SDK is generated, so it is type-checked and not linted.
 lint: bin/golangci-lint
-	go vet -tags node,install,live ./...
-	bin/golangci-lint run
-	go mod tidy -diff
+	set -e; for module in $(MODULES) sdk; do go -C $$module vet -tags node,python,install,live ./...; go -C $$module mod tidy -diff; done
+	set -e; for module in $(MODULES); do (cd $$module && $(CURDIR)/bin/golangci-lint run); done
+
+lint-workflow: $(CONDA)/tools/done
+	$(CONDA)/tools/bin/actionlint
 
 generate:
 	go run ./dev/generate
@@ -57,7 +59,7 @@ sdk-node:
 # The TypeScript example and the test programs, type-checked against the packed SDK.
 node-programs: sdk-node
 	rm -rf dist/programs && cp -R examples/llm-target-ts dist/programs && cp tests/node/* dist/programs
-	cd dist/programs && $(NPM_INSTALL) ../mcpctl-pulumi-$(VERSION).tgz && npx tsc
+	cd dist/programs && $(NPM_INSTALL) ../mcpctl-pulumi-$(VERSION).tgz @modelcontextprotocol/client@2.6.0 && npx tsc
 
 dist:
 	@mkdir -p dist
@@ -76,7 +78,7 @@ install: dist $(filter bin/pulumi,$(PULUMI))
 	go install ./cmd/mcpctl-tiers
 
 clean:
-	rm -rf bin dist
+	rm -rf bin dist $(CONDA)
 
 bin/pulumi: tools/pulumi/go.mod
 	@echo "Building the Pulumi CLI. The first build takes several minutes."
@@ -90,3 +92,11 @@ bin/pulumi-language-yaml: tools/yaml/go.mod
 bin/golangci-lint: tools/lint/go.mod
 	cd tools/lint && go build -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 	@touch $@
+
+$(CONDA)/tools/done:
+	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge \
+	  'llama.cpp=*=cpu*' actionlint python pip setuptools pulumi-sdk-python
+	@touch $@
+
+$(CONDA)/litellm/bin/litellm-proxy: .ci/litellm.sh
+	.ci/litellm.sh $(CONDA)/litellm

@@ -1,4 +1,5 @@
-// Package mcpd is a client for the Llm rows of mcpd, mcpctl's registry daemon.
+// Package mcpd is a client for the Llm rows of mcpd, mcpctl's registry daemon, and for the models behind them.
+// Every failed request is an [Error], whose [Kind] says why.
 package mcpd
 
 import (
@@ -11,72 +12,75 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
 // MaxRows is the length of the longest list that is read.
 const MaxRows = 50_000
 
-const rowsPath = "/api/v1/llms"
-
-// Error is a request that failed, with mcpd's status and message. Find it with [errors.As].
-type Error = httpjson.Error
+const (
+	rowsPath = "/api/v1/llms"
+	mcpdName = "mcpd"
+)
 
 // Client calls one mcpd. It is safe for concurrent use.
 type Client struct {
-	http httpjson.Client
+	name      string // what errors call the server
+	url       string
+	login     *login
+	timeout   time.Duration
+	transport http.RoundTripper
+	impatient bool
 }
 
 // New returns a client for exactly this configuration. It makes no request.
 func New(c Config) (*Client, error) {
-	address, err := CleanURL(c.URL)
-	if err != nil {
+	var err error
+	if c.URL, err = clean.McpdAddress(c.URL); err != nil {
 		return nil, fmt.Errorf("mcpdUrl: %w", err)
 	}
-	token, err := httpjson.CleanToken(c.Token)
+	return newClient(mcpdName, c)
+}
+
+func newClient(name string, c Config) (*Client, error) {
+	token, err := clean.Token(c.Token)
 	if err != nil {
 		return nil, fmt.Errorf("token: %w", err)
 	}
 	if c.Timeout < 0 {
 		return nil, fmt.Errorf("timeout: expected a positive duration, got %s", c.Timeout)
 	}
-	return &Client{httpjson.Client{
-		Name: "mcpd", Address: address, Token: token, Timeout: cmp.Or(c.Timeout, DefaultTimeout), Transport: c.Transport,
-	}}, nil
+	if c.Transport == nil {
+		c.Transport = defaultTransport
+	}
+	return &Client{name: name, url: c.URL, login: &login{current: token}, timeout: cmp.Or(c.Timeout, DefaultTimeout), transport: c.Transport}, nil
 }
 
-// FromEnv returns a client for c, with what c leaves out taken from [Config.WithFallbacks].
-func FromEnv(c Config) (*Client, error) {
-	c, err := c.WithFallbacks()
-	if err != nil {
-		return nil, err
-	}
-	return New(c)
+// URL returns mcpd's address.
+func (c *Client) URL() string { return c.url }
+
+// HideToken adds the token to the secrets of ctx, for a caller that prints text which may quote it.
+func (c *Client) HideToken(ctx context.Context) { redact.Add(ctx, c.login.token()) }
+
+// Impatient returns a client that does not try a backend again while it is starting or unavailable, for a caller
+// that has another row to go to.
+func (c *Client) Impatient() *Client {
+	impatient := *c
+	impatient.impatient = true
+	return &impatient
 }
 
 // List returns the rows that the token may view.
 func (c *Client) List(ctx context.Context) ([]Row, error) {
 	var rows []Row
-	err := c.do(ctx, httpjson.Request{Method: http.MethodGet, Path: rowsPath, Decode: func(d *json.Decoder) error {
-		rows = rows[:0]
-		// Row by row, so that memory follows the rows kept and not the text read.
+	err := c.do(ctx, request{method: http.MethodGet, path: rowsPath, decode: func(_ context.Context, d *json.Decoder) (err error) {
 		if open, err := d.Token(); err != nil || open != json.Delim('[') {
 			return errors.New("expected a JSON array of rows; is this mcpd's address?")
 		}
-		for d.More() {
-			if len(rows) == MaxRows {
-				return fmt.Errorf("it lists more than the limit of %d rows", MaxRows)
-			}
-			if len(rows) == cap(rows) {
-				rows = slices.Grow(rows, len(rows)) // append grows a long slice in small steps, and copies it at each
-			}
-			rows = append(rows, Row{})
-			if err := decodeRow(d, &rows[len(rows)-1]); err != nil {
-				return err
-			}
-		}
-		_, err := d.Token()
+		rows, err = decodeItems(d, "rows", decodeRow)
 		return err
 	}})
 	if err != nil {
@@ -85,29 +89,31 @@ func (c *Client) List(ctx context.Context) ([]Row, error) {
 	return rows, nil
 }
 
+// decodeItems reads the rest of an array item by item, so that memory follows what is kept and not the text read.
+func decodeItems[T any](d *json.Decoder, what string, decode func(*json.Decoder, *T) error) (items []T, err error) {
+	for d.More() {
+		if len(items) == MaxRows {
+			return nil, fmt.Errorf("it lists more than the limit of %d %s", MaxRows, what)
+		}
+		if len(items) == cap(items) {
+			items = slices.Grow(items, len(items)+1) // append grows a long slice in small steps, and copies it at each
+		}
+		items = items[:len(items)+1]
+		if err := decode(d, &items[len(items)-1]); err != nil {
+			return nil, err
+		}
+	}
+	_, err = d.Token()
+	return items, err
+}
+
 // Get returns the row with this id or name.
 func (c *Client) Get(ctx context.Context, idOrName string) (Row, error) {
 	var row Row
-	err := c.do(ctx, httpjson.Request{
-		Method: http.MethodGet, Path: rowPath(idOrName), Decode: func(d *json.Decoder) error { return decodeRow(d, &row) },
+	err := c.do(ctx, request{
+		method: http.MethodGet, path: rowPath(idOrName), decode: func(_ context.Context, d *json.Decoder) error { return decodeRow(d, &row) },
 	})
 	return row, err
-}
-
-// IsNotFound reports whether err is a 404.
-func IsNotFound(err error) bool { return httpjson.Details(err).Status == http.StatusNotFound }
-
-func (c *Client) do(ctx context.Context, req httpjson.Request) error {
-	err := c.http.Do(ctx, req)
-	switch {
-	case !httpjson.Denied(err):
-		return err
-	case c.http.Token == "":
-		return fmt.Errorf("%w (no token was sent: set MCPD_TOKEN or mcpctl:token, or log in to this address with the mcpctl CLI)", err)
-	case strings.HasPrefix(c.http.Token, "mcpctl_pat_"):
-		return fmt.Errorf("%w (a token that starts with mcpctl_pat_ may not reach the rows: use the one from a login)", err)
-	}
-	return err
 }
 
 func decodeRow(d *json.Decoder, row *Row) error {

@@ -1,8 +1,11 @@
 package mcpd_test
 
 import (
+	"io"
+	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,7 +13,46 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
+
+// recorder notes where a list was sent, and with which token.
+type recorder mcpd.Config
+
+func (s *recorder) RoundTrip(r *http.Request) (*http.Response, error) {
+	s.URL, s.Token = strings.TrimSuffix(r.URL.String(), "/api/v1/llms"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader("[]"))}, nil
+}
+
+func TestANewLoginIsPickedUp(t *testing.T) {
+	server, home := mcpdtest.New(t), t.TempDir()
+	t.Setenv("HOME", home)
+	t.Setenv("MCPD_URL", "")
+	require.NoError(t, os.Mkdir(filepath.Join(home, ".mcpctl"), 0o700))
+	logIn := func(url, token string) {
+		require.NoError(t, os.WriteFile(filepath.Join(home, ".mcpctl", "credentials"), []byte(`{"mcpdUrl":"`+url+`","token":"`+token+`"}`), 0o600))
+	}
+	list := func(client *mcpd.Client) mcpd.Kind {
+		server.ClearLog()
+		_, err := client.List(t.Context())
+		return mcpd.KindOf(err)
+	}
+	logIn(server.URL, "expired")
+	t.Setenv("MCPD_TOKEN", "expired")
+	fromVariable, err := mcpd.FromEnv(mcpd.Config{})
+	require.NoError(t, err)
+	t.Setenv("MCPD_TOKEN", "")
+	fromFile, err := mcpd.FromEnv(mcpd.Config{})
+	require.NoError(t, err)
+
+	assert.Equal(t, mcpd.TokenRefused, list(fromFile))
+	assert.Len(t, server.Requests(), 1, "the same token is not tried twice")
+	logIn("http://another.example", server.Token)
+	assert.Equal(t, mcpd.TokenRefused, list(fromFile), "a login to another server")
+	logIn(server.URL, server.Token)
+	assert.Empty(t, list(fromFile))
+	assert.Equal(t, mcpd.TokenRefused, list(fromVariable), "a token that was given is never replaced")
+}
 
 func TestFallbacks(t *testing.T) {
 	const file = `{"mcpdUrl": "http://file.example:3100/", "token": "from-file\n", "user": "x"}`
@@ -48,14 +90,18 @@ func TestFallbacks(t *testing.T) {
 				require.NoError(t, os.Mkdir(filepath.Join(home, ".mcpctl"), 0o700))
 				require.NoError(t, os.WriteFile(filepath.Join(home, ".mcpctl", "credentials"), []byte(c.file), 0o600))
 			}
-			got, err := c.given.WithFallbacks()
+			var sent recorder
+			c.given.Transport = &sent
+			client, err := mcpd.FromEnv(c.given)
 			if c.err != "" {
 				require.ErrorContains(t, err, c.err)
 				assert.NotContains(t, err.Error(), "from-file")
 				return
 			}
 			require.NoError(t, err)
-			assert.Equal(t, c.want, got)
+			_, err = client.List(t.Context())
+			require.NoError(t, err)
+			assert.Equal(t, c.want, mcpd.Config(sent))
 		})
 	}
 }

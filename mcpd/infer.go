@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
+	"slices"
 	"strings"
-	"sync"
-
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
 )
 
 // ErrEmptyCompletion is a reply from a live model that holds no text.
@@ -37,94 +34,84 @@ func Prompt(text string) Chat {
 // Completion is a model's reply.
 type Completion struct {
 	Text string
-	// Truncated is set when the model stopped at a limit on tokens, and not at the end of its answer.
+	// Truncated is set when a limit on tokens or a filter stopped the model, and not the end of its answer.
 	Truncated bool
 }
 
-// Infer returns the named row's completion. Only ctx bounds the wait for the model.
+// The values of finish_reason that do not mean a whole answer.
+var (
+	cutOffReasons   = []string{"length", "max_tokens", "model_length", "content_filter"}
+	brokeOffReasons = []string{"error", "abort", "insufficient_system_resource"}
+)
+
+// Infer returns the named row's completion. Only ctx bounds the wait for the model. A prompt that may have reached
+// the model is never sent again.
 func (c *Client) Infer(ctx context.Context, name string, chat Chat) (Completion, error) {
-	first, err := c.chat(ctx, name, chat, MayRecover)
+	got, err := c.chat(ctx, inferPath(name), chat)
 	if err != nil {
 		return Completion{}, err
 	}
-	if strings.TrimSpace(first.Message.Content) == "" {
-		return Completion{}, fmt.Errorf("%w (finish_reason %q)", ErrEmptyCompletion, first.FinishReason)
+	if strings.TrimSpace(got.text) == "" {
+		return Completion{}, fmt.Errorf("%w (finish_reason %.40q)", ErrEmptyCompletion, got.finishReason)
 	}
-	return Completion{first.Message.Content, first.FinishReason == "length"}, nil
+	return Completion{got.text, slices.Contains(cutOffReasons, got.finishReason)}, nil
 }
 
-// Probe proves that the named row answers, with the smallest real inference.
-// A thinking model spends that one token on thought and returns no text, which still shows that it is live.
-func (c *Client) Probe(ctx context.Context, name string) error {
-	_, err := c.chat(ctx, name, probe(), MayRecover)
-	return err
-}
+func inferPath(name string) string { return rowPath(name) + "/infer" }
 
-// ProbeOnce is Probe with one try of the model: it retries only when the request did not get through mcpd.
-func (c *Client) ProbeOnce(ctx context.Context, name string) error {
-	_, err := c.chat(ctx, name, probe(), StoppedShort)
-	return err
-}
+type answer struct{ model, text, finishReason string }
 
-// StoppedShort reports whether an inference failed on the way to the model: mcpd was unreachable, or too busy.
-func StoppedShort(err error) bool {
-	e := httpjson.Details(err)
-	return e.Lost || e.Status == http.StatusTooManyRequests && !e.FromModel
-}
-
-var unknownModel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)invalid model name|not_?found_?error|model \S+ (does not exist|not found)`)
-})
-
-// MayRecover reports whether an inference that returned err may work later, as when its model is loading.
-// An unknown model never will, even if mcpd reports it as a failure of its adapter.
-func MayRecover(err error) bool {
-	return httpjson.Transient(err) && !UnknownModel(err)
-}
-
-// UnknownModel reports whether an inference failed because the backend does not serve the row's model.
-func UnknownModel(err error) bool { return unknownModel().MatchString(httpjson.Details(err).Message) }
-
-// KeyTrouble reports whether an inference's error points at the row's key: refused, or not resolved by mcpd.
-func KeyTrouble(err error) bool {
-	e := httpjson.Details(err)
-	return e.Status == http.StatusUnauthorized || e.Status == http.StatusForbidden || e.Status == http.StatusInternalServerError && !e.FromModel
-}
-
-func probe() Chat {
-	chat := Prompt("Reply with one word.")
-	chat.MaxTokens = 1
-	return chat
-}
-
-type choice struct {
-	Message      Message `json:"message"`
-	FinishReason string  `json:"finish_reason"`
-}
-
-func (c *Client) chat(ctx context.Context, name string, chat Chat, retry func(error) bool) (choice, error) {
-	var first choice
-	err := c.do(ctx, httpjson.Request{
-		Method: http.MethodPost, Path: rowPath(name) + "/infer", Body: chat, Inference: true, Retry: retry,
-		Decode: func(d *json.Decoder) error {
-			var reply struct {
-				Choices [1]*choice `json:"choices"`
-				Error   any        `json:"error"`
-			}
-			switch err := d.Decode(&reply); {
-			case err != nil:
-				return err
-			case reply.Error != nil:
-				return errors.New(httpjson.Words(reply.Error))
-			case reply.Choices[0] == nil:
-				return errors.New("expected a chat completion, got no choices")
-			}
-			first = *reply.Choices[0]
-			return nil
-		},
-	})
-	if httpjson.Details(err).Status == http.StatusForbidden {
-		err = fmt.Errorf("%w (the token needs the run:llms permission, which edit does not include, and the row's key must be allowed this model)", err)
+func (c *Client) chat(ctx context.Context, path string, chat any) (got answer, _ error) {
+	body, err := marshal(chat)
+	if err != nil {
+		return got, err
 	}
-	return first, err
+	err = c.do(ctx, request{method: http.MethodPost, path: path, body: body, inference: true, decode: got.decode})
+	return got, err
+}
+
+func (a *answer) decode(ctx context.Context, d *json.Decoder) error {
+	var reply struct {
+		Model   string `json:"model"`
+		Error   any    `json:"error"`
+		Choices [1]*struct {
+			Message struct {
+				Content any `json:"content"`
+			} `json:"message"`
+			FinishReason string `json:"finish_reason"`
+			Error        any    `json:"error"`
+		} `json:"choices"`
+	}
+	err := d.Decode(&reply)
+	switch first := reply.Choices[0]; {
+	case err != nil:
+		return err
+	case reply.Error != nil:
+		return brokeOff(ctx, reply.Error)
+	case first == nil:
+		return errors.New("expected a chat completion, got no choices")
+	case first.Error != nil:
+		return brokeOff(ctx, first.Error)
+	case slices.Contains(brokeOffReasons, first.FinishReason):
+		return brokeOff(ctx, "finish_reason is "+first.FinishReason)
+	default:
+		*a = answer{printable(ctx, "", reply.Model), textOf(first.Message.Content), first.FinishReason}
+		return nil
+	}
+}
+
+// textOf reads a message's content: a string, or parts of which only some are text.
+func textOf(content any) string {
+	parts, isList := content.([]any)
+	if !isList {
+		text, _ := content.(string)
+		return text
+	}
+	var text strings.Builder
+	for _, item := range parts {
+		if part, _ := item.(map[string]any); part["type"] == "text" {
+			text.WriteString(textOf(part["text"]))
+		}
+	}
+	return text.String()
 }

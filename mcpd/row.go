@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
+	"sync"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 // Tier is the kind of work that a row is for.
@@ -27,17 +29,18 @@ func ParseTier(typed string) (Tier, error) {
 }
 
 // Row is one Llm row. A field that mcpd left out or sent as null has its zero value.
+// A write can set each field that has a write tag, which holds the JSON that clears it.
 type Row struct {
 	ID          string          `json:"id"`
 	Name        string          `json:"name"`
-	Tier        Tier            `json:"tier"`
-	Model       string          `json:"model"`
-	Type        string          `json:"type"`
-	URL         string          `json:"url"`
-	APIKeyRef   *KeyRef         `json:"apiKeyRef"`
-	Description string          `json:"description"`
-	PoolName    string          `json:"poolName"`
-	ExtraConfig json.RawMessage `json:"extraConfig"`
+	Tier        Tier            `json:"tier" write:"null"`
+	Model       string          `json:"model" write:"null"`
+	Type        string          `json:"type" write:"null"`
+	URL         string          `json:"url" write:"\"\""`
+	APIKeyRef   *KeyRef         `json:"apiKeyRef" write:"null"`
+	Description string          `json:"description" write:"\"\""`
+	PoolName    string          `json:"poolName" write:"null"`
+	ExtraConfig json.RawMessage `json:"extraConfig" write:"{}"`
 	Kind        string          `json:"kind"`
 	Status      string          `json:"status"`
 }
@@ -54,6 +57,18 @@ func (r *Row) Virtual() bool { return r.Kind == "virtual" }
 // Active reports whether the row's status is active, which is mcpd's default.
 func (r *Row) Active() bool { return r.Status == "" || r.Status == "active" }
 
+// TrialPrefix starts the name of each row that the provider makes for a short while, to prove a change.
+// It sorts after the names of real rows.
+const TrialPrefix = "zz-trial-"
+
+// CanInfer returns an [Error] if rows of this type run no inference.
+func CanInfer(rowType string) error {
+	if rowType == "gemini-cli" {
+		return &Error{Kind: CannotInfer, Message: "mcpd runs no inference on a row of type gemini-cli"}
+	}
+	return nil
+}
+
 // Field is the wire name of a field that a write can set.
 type Field string
 
@@ -69,27 +84,31 @@ const (
 	FieldExtraConfig Field = "extraConfig"
 )
 
-// AllFields lists the fields in the order that messages use.
-func AllFields() []Field {
-	return []Field{FieldTier, FieldModel, FieldType, FieldURL, FieldAPIKeyRef, FieldDescription, FieldPoolName, FieldExtraConfig}
-}
+// writable lists the fields of Row that a write can set, in their order.
+var writable = sync.OnceValue(func() []reflect.StructField {
+	return slices.DeleteFunc(reflect.VisibleFields(reflect.TypeFor[Row]()), func(f reflect.StructField) bool { return f.Tag.Get("write") == "" })
+})
+
+func wireName(f reflect.StructField) Field { return Field(f.Tag.Get("json")) }
 
 // Fields holds values that marshal to JSON. A nil value clears its field; a missing one leaves it alone.
 type Fields map[Field]any
 
 // Fields returns all that the row holds, in a form that can be written back without loss.
 func (r *Row) Fields() Fields {
-	return Fields{
-		FieldTier: r.Tier, FieldModel: r.Model, FieldType: r.Type, FieldURL: r.URL, FieldAPIKeyRef: r.APIKeyRef,
-		FieldDescription: r.Description, FieldPoolName: r.PoolName, FieldExtraConfig: r.ExtraConfig,
+	fields := Fields{}
+	for _, f := range writable() {
+		fields[wireName(f)] = reflect.ValueOf(r).Elem().FieldByIndex(f.Index).Interface()
 	}
+	return fields
 }
 
 // Differs returns the fields of want that the row does not hold.
 func (r *Row) Differs(want Fields) []Field {
 	var differs []Field
 	held := r.Fields()
-	for _, field := range AllFields() {
+	for _, f := range writable() {
+		field := wireName(f)
 		if value, ok := want[field]; ok && !field.Same(value, held[field]) {
 			differs = append(differs, field)
 		}
@@ -112,7 +131,7 @@ func (f Field) Plain(value any) any {
 			return nil
 		}
 		if f == FieldURL {
-			if address, err := httpjson.CleanAddress(v); err == nil {
+			if address, err := clean.Address(v); err == nil {
 				return address
 			}
 		}
@@ -122,15 +141,4 @@ func (f Field) Plain(value any) any {
 		}
 	}
 	return plain
-}
-
-// dropNulls is there because an mcpd that merges extraConfig can only null a key, not remove it.
-func dropNulls(object map[string]any) {
-	for key, value := range object {
-		if value == nil {
-			delete(object, key)
-		} else if inner, ok := value.(map[string]any); ok {
-			dropNulls(inner)
-		}
-	}
 }

@@ -1,83 +1,44 @@
 package provider
 
 import (
-	"errors"
+	"fmt"
 
-	p "github.com/pulumi/pulumi-go-provider"
-	"github.com/pulumi/pulumi/sdk/v3/go/property"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
-	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 )
 
-// check cleans the inputs and fills in each row's name and real model, so that the preview shows them.
-// It makes no request.
-func (o *operation) check(req p.CheckRequest) (p.CheckResponse, error) {
-	c := &cleaner{ctx: o.ctx}
-	inputs := flatten(c.object("", o.kind.args, req.Inputs, false))
-	fillDefaults(inputs)
-	names, derived := map[string]string{}, false
-	for _, s := range o.kind.slots {
-		template := inputs[s.own("model")]
-		derived = derived || !template.IsString() || swap.Derived(template.AsString())
-		if s.tier != "" && !inputs.has(string(s.tier)) { // a row that is unknown as a whole stays so
-			c.fillRow(inputs, s)
-		}
-		name, path := inputs.text(s.own("name")), s.own("name")
-		if other, ok := names[name]; ok && name != "" {
-			c.fail(path, "expected a name of its own, but %s is %q too", other, name)
-		}
-		names[name] = path
+// checkSettings fills in the defaults that both resources have, and refuses settings that cannot go together.
+func checkSettings(c *cleaner, inputs model) model {
+	inputs = inputs.withDefaults()
+	rowType, _ := inputs.Shared[mcpd.FieldType].V.(string)
+	if err := mcpd.CanInfer(rowType); err != nil && inputs.Verify.V {
+		c.fail("verify", "expected false, since %v", err)
 	}
-	for name, path := range names {
-		if err := o.claims.add(name, req.Urn, inputs.flag("adopt")); err != nil {
-			c.fail(path, "%v", err)
-		}
-	}
-	if inputs.has("servedModel") && !derived {
-		o.Warn("servedModel has no effect, because fast.model and heavy.model are both spelt out. Take them out to follow it")
-	}
-	checked := inputs.nest()
-	o.call.Args, o.rejected = shown(checked), c.err()
-	return p.CheckResponse{Inputs: checked, Failures: c.failures}, nil
+	return inputs
 }
 
-func fillDefaults(inputs doc) {
-	for path, value := range map[string]any{"verify": true, "verifyTimeout": defaultVerifyTimeout, "adopt": false, "skipAuthCheck": false} {
-		if !inputs.has(path) {
-			inputs[path] = wrap(value)
+// claim records the resource's row names, so that this run deletes no row of those names, whatever becomes of the
+// resource's own step.
+func (o *operation) claim(c *cleaner, urn resource.URN, l layout, inputs model) error {
+	for i, at := range l.places {
+		r := inputs.Rows[i]
+		var err error
+		held := claims.Claim{URN: string(urn), Resource: urn.Name(), Adopts: inputs.Adopt.V}
+		if r.Unknown || r.Name.Unknown {
+			err = o.claims.AddUnseen(urn.Name())
+		} else if r.Name.Set { // else the check has failed
+			held, err = o.claims.Add(o.url.V, r.Name.V, held)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot share the row names with the run's other providers: %w", err)
+		}
+		// Two resources that adopt one row would undo each other's work on every run, and both report success.
+		if held.URN != string(urn) {
+			c.refuse(at.own("name"), fmt.Errorf("expected a name of its own, but the resource %q declares the row %q too", held.Resource, r.Name.V),
+				r.Name.V, r.Name.Secret)
 		}
 	}
-}
-
-func (c *cleaner) fillRow(inputs doc, s slot) {
-	if path := s.own("name"); !inputs.has(path) {
-		inputs[path] = property.New(s.name)
-	}
-	path := s.own("model")
-	if c.failed(path) || c.failed(string(s.tier)) {
-		return
-	}
-	if !inputs.has(path) {
-		inputs[path] = property.New(s.model)
-	}
-	template, served := inputs[path], inputs["servedModel"]
-	if template.IsComputed() {
-		return
-	}
-	model, err := swap.Expand(template.AsString(), inputs.text("servedModel"))
-	secret := template.Secret() || served.Secret() && swap.Derived(template.AsString())
-	switch missing := errors.Is(err, swap.ErrNoServedModel); {
-	case missing && served.IsComputed():
-		inputs[path] = property.New(property.Computed).WithSecret(secret)
-	case missing && !c.failed("servedModel"):
-		c.fail("servedModel", "missing; expected the name of the served model, unless fast.model and heavy.model are both spelt out")
-	case err == nil:
-		inputs[path] = property.New(model).WithSecret(secret)
-		if secret {
-			redact.Add(c.ctx, model)
-		}
-	case !missing:
-		c.fail(path, "%v", err)
-	}
+	return nil
 }

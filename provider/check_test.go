@@ -21,9 +21,11 @@ func TestCheckNamesEveryBadPropertyBeforeAnyRequest(t *testing.T) {
 		{props{"servedModel": "{served}"}, []string{"servedModel: expected a model's name"}},
 		{props{"servedModel": "a\nb"}, []string{"servedModel: expected one line"}},
 		{props{"servedModel": 4.5}, []string{"servedModel: expected a model's name, got 4.5"}},
-		{with(oldProgram, props{"fast": props{"name": "vllm-think "}}), []string{`heavy.name: expected a name of its own, but fast.name is "vllm-think" too`}},
+		{with(oldProgram, props{"fast": props{"name": "vllm-think "}}), []string{`heavy.name: expected a name of its own, but fast.name is the same`}},
 		{with(oldProgram, props{"fast": props{"model": props{"served": nil}}}), []string{"fast.model: expected a string, got an object (in YAML"}},
 		{with(oldProgram, props{"fast": "x", "gateway": props{}}), []string{"fast: expected an object, got a string", "gateway.url: missing"}},
+		{with(oldProgram, props{"type": "gemini-cli"}), []string{"verify: expected false, since mcpd runs no inference on a row of type gemini-cli"}},
+		{with(oldProgram, props{"gateway": props{"url": "http://gw", "apiKey": "two words"}}), []string{"gateway.apiKey: expected one word, got text with a space"}},
 		{with(oldProgram, props{"url": "http://user:hunter2@gw"}), []string{"url: expected an address with no user"}},
 		{with(oldProgram, props{"fast": props{"description": strings.Repeat("x", maxInput)}}), []string{"fast.description: expected at most 256 KiB"}},
 		{
@@ -86,7 +88,7 @@ func TestUnknownsStayUnknown(t *testing.T) {
 		} {
 			out = s.preview(with(oldProgram, more))
 			for key := range more {
-				assert.True(t, out.nest().Get(key).HasComputed(), key)
+				assert.True(t, out[key].HasComputed(), key)
 			}
 			assert.Empty(t, s.output())
 		}

@@ -8,13 +8,14 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
 // maxInput bounds one string, list or extraConfig, as JSON.
@@ -30,11 +31,20 @@ type cleaner struct {
 // fail records a failure. The engine prints the raw value of a top-level property that a failure names,
 // so one that may hold a secret not yet marked as such is named in the reason alone.
 func (c *cleaner) fail(path, format string, args ...any) {
-	failure := p.CheckFailure{Reason: redact.Short(c.ctx, path+": "+fmt.Sprintf(format, args...), 1000)}
+	failure := p.CheckFailure{Reason: redact.Cut(path+": "+fmt.Sprintf(format, args...), 1000)}
 	if strings.Contains(path, ".") || slices.Contains(printable, path) {
 		failure.Property = path
 	}
 	c.failures = append(c.failures, failure)
+}
+
+// refuse is fail for an error that quotes what was typed.
+func (c *cleaner) refuse(path string, err error, typed string, secret bool) {
+	reason := err.Error()
+	if secret {
+		reason = strings.NewReplacer(strconv.Quote(typed), redact.Mask, strconv.Quote(strings.TrimSpace(typed)), redact.Mask).Replace(reason)
+	}
+	c.fail(path, "%s", reason)
 }
 
 var printable = []string{
@@ -126,7 +136,7 @@ func (c *cleaner) value(path string, field reflect.StructField, v property.Value
 	case kind == reflect.String && v.IsString():
 		text, err := rules[field.Tag.Get("check")].clean(v.AsString())
 		if err != nil {
-			c.fail(path, "%v", err)
+			c.refuse(path, err, v.AsString(), secret)
 			return v, false
 		}
 		cleaned = property.New(text)

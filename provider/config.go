@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"net/http"
 	"reflect"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
@@ -43,12 +43,17 @@ func (c *Config) Annotate(a infer.Annotator) {
 
 // session is a configured provider.
 type session struct {
-	registry *swap.Registry
-	timeout  time.Duration
-	prefer   map[mcpd.Tier][]string
-	claims   claims
-	// secretURL is the address of mcpd if that is a secret, since errors name it.
-	secretURL string
+	registry  *swap.Registry
+	claims    *claims.Book
+	client    *mcpd.Client
+	url       value[string] // mcpd's address
+	timeout   time.Duration
+	transport http.RoundTripper
+	prefer    map[mcpd.Tier][]string
+}
+
+func (s *session) gateway(g gatewayModel) (*mcpd.Gateway, error) {
+	return mcpd.NewGateway(mcpd.Config{URL: g.URL.V, Token: g.APIKey.V, Timeout: s.timeout, Transport: s.transport})
 }
 
 // engineKey reports whether the engine or the framework, and not the user, sets this key of the configuration.
@@ -81,36 +86,36 @@ func (o *operation) checkConfig(req p.CheckRequest) (p.CheckResponse, error) {
 
 // diffConfig never asks for a replacement, which would replace every row.
 func (o *operation) diffConfig(req p.DiffRequest) (p.DiffResponse, error) {
-	inputs, old := flatten(req.Inputs), flatten(req.State)
-	for _, d := range []doc{inputs, old} {
-		for key := range d {
-			if strings.HasPrefix(key, "__") {
-				delete(d, key)
+	found := changes{}
+	for _, config := range []property.Map{req.Inputs, req.State} {
+		for key := range config.All {
+			if !strings.HasPrefix(key, "__") && !ignored(req.IgnoreChanges).covers(key) {
+				found.compare(key, decode[any](req.Inputs.Get(key)), decode[any](req.State.Get(key)))
 			}
 		}
 	}
-	found := diffState(inputs, old, req.IgnoreChanges)
-	return p.DiffResponse{HasChanges: len(found) > 0, DetailedDiff: found}, nil
+	return found.response(), nil
 }
 
-func (o *operation) configure(req p.ConfigureRequest, transport http.RoundTripper) (*session, error) {
-	cleaned, c := o.cleanConfig(req.Args)
+func (o *operation) configure(req p.ConfigureRequest, srv *server) (*session, error) {
+	config, c := o.cleanConfig(req.Args)
 	if err := c.err(); err != nil {
 		return nil, guard.As(guard.BadConfig, err)
 	}
-	config := flatten(cleaned)
-	timeout, _ := time.ParseDuration(config.text("requestTimeout")) // 0 when not set
-	s := &session{timeout: cmp.Or(timeout, mcpd.DefaultTimeout), prefer: map[mcpd.Tier][]string{}}
-	for tier, key := range map[mcpd.Tier]string{mcpd.Fast: "preferFast", mcpd.Heavy: "preferHeavy"} {
-		s.prefer[tier] = resolver.Preference(tier, config.texts(key)...)
-	}
-	client, err := mcpd.FromEnv(mcpd.Config{URL: config.text("mcpdUrl"), Token: config.text("token"), Timeout: s.timeout, Transport: transport})
+	timeout, _ := time.ParseDuration(text(config.Get("requestTimeout"))) // 0 when not set
+	client, err := mcpd.FromEnv(mcpd.Config{
+		URL: text(config.Get("mcpdUrl")), Token: text(config.Get("token")), Timeout: timeout, Transport: srv.transport,
+	})
 	if err != nil {
 		return nil, guard.As(guard.BadConfig, err)
 	}
-	s.registry = swap.NewRegistry(client)
-	if config["mcpdUrl"].Secret() {
-		s.secretURL = config.text("mcpdUrl")
+	prefer := map[mcpd.Tier][]string{
+		mcpd.Fast:  resolver.Preference(mcpd.Fast, texts(config.Get("preferFast"))...),
+		mcpd.Heavy: resolver.Preference(mcpd.Heavy, texts(config.Get("preferHeavy"))...),
 	}
-	return s, nil
+	return &session{
+		registry: swap.NewRegistry(client, prefer, &srv.claims), claims: &srv.claims, client: client, prefer: prefer,
+		url:     value[string]{V: client.URL(), Set: true, Secret: config.Get("mcpdUrl").Secret()},
+		timeout: timeout, transport: srv.transport,
+	}, nil
 }

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -11,93 +12,125 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
-type changes map[string]p.PropertyDiff
+// changes maps a property's path to how it changes. None is ever a replacement.
+type changes map[string]p.DiffKind
 
 func (c changes) add(path string, kind p.DiffKind) {
 	if _, ok := c[path]; !ok {
-		c[path] = p.PropertyDiff{Kind: kind}
+		c[path] = kind
 	}
 }
 
-// diff compares the inputs with the state and with the live rows, so that a plain up mends drift.
-// It never asks for a replacement.
-func (o *operation) diff(req p.DiffRequest) (p.DiffResponse, error) {
-	inputs, state, ignore := flatten(req.Inputs), flatten(req.State), ignored(req.IgnoreChanges)
-	found := diffState(inputs, state, ignore)
-	if o.kind.plannable(inputs) {
-		goal := o.goal(inputs, state, ignore)
-		for _, row := range goal.Leavers() {
-			if o.kind.secretNames(state) {
-				found.add("ids", p.Update)
-			} else {
-				found.add("ids["+strconv.Quote(row.Name)+"]", p.Delete)
+func (c changes) compare(path string, input, stored value[any]) {
+	switch {
+	case input.Unknown:
+		c.add(path, p.Update)
+	case input.Set && !stored.Set:
+		c.add(path, p.Add)
+	case !input.Set && stored.Set:
+		c.add(path, p.Delete)
+	case input.Set && !reflect.DeepEqual(input.V, stored.V), input.Secret && !stored.Secret: // a new secret must be stored anew
+		c.add(path, p.Update)
+	}
+}
+
+func (c changes) response() p.DiffResponse {
+	resp := p.DiffResponse{HasChanges: len(c) > 0, DetailedDiff: map[string]p.PropertyDiff{}}
+	for path, kind := range c {
+		resp.DetailedDiff[path] = p.PropertyDiff{Kind: kind}
+	}
+	return resp
+}
+
+// diffRows compares the inputs with the state and with the live rows, so that a plain up repairs drift.
+func (o *operation) diffRows(l layout, inputs, state model, ignore ignored) (changes, error) {
+	found := diffState(l, inputs, state, ignore)
+	if inputs.plannable() {
+		goal := newGoal(l, inputs, state, ignore)
+		switch plan, err := o.registry.Plan(o.ctx, goal); {
+		case err == nil:
+			for _, warning := range diffLive(found, l, goal, plan, state) {
+				o.Warn(warning)
 			}
-		}
-		plan, err := o.registry.Plan(o.ctx, goal)
-		if err != nil && o.ctx.Err() == nil {
+		case unreachable(err) && o.ctx.Err() == nil:
 			// Not an error, or the stack that deploys mcpd could never bring it back.
 			o.Warn(fmt.Sprintf("%v\nThis diff goes by Pulumi's state alone, so it misses any change made in mcpd", err))
-		} else if err != nil {
-			return p.DiffResponse{}, err
-		}
-		for i, step := range plan {
-			o.diffRow(found, o.kind.slots[i], step, state, goal.Owned[step.Name])
+		default:
+			return nil, err
 		}
 	}
-	if len(found) == 0 && (inputs.flag("verify") && !state.flag("verified") || state.flag(importedKey)) {
+	if len(found) == 0 && (inputs.Verify.V && !state.Verified.V || state.Imported) {
 		found.add("verified", p.Update)
 	}
-	return p.DiffResponse{HasChanges: len(found) > 0, DetailedDiff: found}, nil
+	return found, nil
 }
 
-func diffState(inputs, state doc, ignore ignored) changes {
+func unreachable(err error) bool {
+	return mcpd.KindOf(err) == mcpd.Unreachable || mcpd.KindOf(err) == mcpd.Unavailable
+}
+
+// diffState compares the inputs with the state. It is pure.
+func diffState(l layout, inputs, state model, ignore ignored) changes {
 	found := changes{}
-	for path, v := range inputs {
-		old, had := state[path]
-		switch {
-		case ignore.covers(path):
-		case v.HasComputed():
-			found.add(path, p.Update)
-		case !had:
-			found.add(path, p.Add)
-		case !same(v, old), v.HasSecrets() && !old.HasSecrets(): // it must be stored anew
-			found.add(path, p.Update)
+	compare := func(path string, input, stored value[any]) {
+		if !ignore.covers(path) && (input.Set || !state.Imported) {
+			found.compare(path, input, stored)
 		}
 	}
-	for path := range state {
-		parent, _, _ := strings.Cut(path, ".")
-		output := path == "ids" || path == "verified" || state.flag(importedKey)
-		if !output && !inputs.has(path) && !inputs.has(parent) && !ignore.covers(path) {
-			found.add(path, p.Delete)
+	compare("servedModel", inputs.ServedModel.untyped(), state.ServedModel.untyped())
+	compare("gateway", inputs.Gateway.untyped(), state.Gateway.untyped())
+	compare("verify", inputs.Verify.untyped(), state.Verify.untyped())
+	compare("verifyTimeout", inputs.VerifyTimeout.untyped(), state.VerifyTimeout.untyped())
+	compare("adopt", inputs.Adopt.untyped(), state.Adopt.untyped())
+	compare("skipAuthCheck", inputs.SkipAuthCheck.untyped(), state.SkipAuthCheck.untyped())
+	for i, at := range l.places {
+		input, stored := inputs.Rows[i], state.Rows[i]
+		if input.Unknown {
+			compare(string(at.tier), value[any]{Set: true, Unknown: true}, value[any]{})
+			continue
+		}
+		compare(at.own("name"), input.Name.untyped(), stored.Name.untyped())
+		for _, f := range swap.Fields {
+			compare(at.path(f), input.Fields[f.Name], stored.Fields[f.Name])
+		}
+	}
+	for name := range state.IDs.V {
+		switch {
+		case !inputs.plannable() || inputs.rowNamed(name).Name.Set:
+		case state.hasSecretName():
+			found.add("ids", p.Update)
+		default:
+			found.add("ids["+strconv.Quote(name)+"]", p.Delete)
 		}
 	}
 	return found
 }
 
-// diffRow adds what the live row needs. The engine shows a change against the state, so drift gets a warning too.
-func (o *operation) diffRow(found changes, s slot, step swap.Step, state doc, ownedID string) {
-	if step.Before == nil || step.Before.ID != ownedID {
-		found.add(s.own("name"), p.Update)
-		if ownedID != "" && step.Before == nil && step.Conflict == nil {
-			o.Warn(fmt.Sprintf("%s (id %s) is gone from mcpd, or hidden from this token. An update makes it again", step.Name, ownedID))
+// diffLive adds what the live rows need. The engine shows a change against the state, so drift gets a warning too.
+func diffLive(found changes, l layout, goal swap.Goal, plan swap.Plan, state model) (warnings []string) {
+	for i, step := range plan.Steps {
+		at, label, ownedID := l.places[i], goal.Label(step.Name), goal.Owned[step.Name]
+		if step.Before == nil || step.Before.ID != ownedID {
+			found.add(at.own("name"), p.Update)
+			if ownedID != "" && step.Before == nil {
+				warnings = append(warnings, fmt.Sprintf("%s (id %s) is gone from mcpd, or hidden from this token. An update makes it again", label, ownedID))
+			}
+			continue
 		}
-		return
-	}
-	var drifted []string
-	for _, field := range step.Differs {
-		path := s.path(field)
-		recorded := plain(state[path])
-		if own := s.own(string(field)); state.has(own) {
-			recorded = plain(state[own])
-		} else if field == mcpd.FieldTier {
-			recorded = s.tier
+		var drifted []string
+		for _, f := range step.Changes() {
+			found.add(at.path(f), p.Update)
+			if stored, held := state.rowNamed(step.Name).Fields[f.Name], step.Before.Fields()[f.Name]; stored.Set && !f.Name.Same(stored.V, held) {
+				drifted = append(drifted, step.Show(f.Name, held))
+			}
 		}
-		found.add(path, p.Update)
-		if !field.Same(recorded, step.Before.Fields()[field]) && (field == mcpd.FieldTier || s.manages(state, field)) {
-			drifted = append(drifted, swap.Show(step.Before, field))
+		if len(drifted) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s has changed in mcpd, and now has %s. An update repairs it", label, strings.Join(drifted, ", ")))
 		}
 	}
-	if len(drifted) > 0 {
-		o.Warn(fmt.Sprintf("%s has changed in mcpd, and now has %s. An update mends it", step.Name, strings.Join(drifted, ", ")))
+	for _, trial := range plan.OldTrials {
+		found.add("verified", p.Update)
+		warnings = append(warnings, trial.Name+" is a trial row that another run left behind. An update deletes it")
 	}
+	return warnings
 }

@@ -1,22 +1,21 @@
 package provider
 
 import (
-	"cmp"
 	"fmt"
 	"reflect"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
-	"github.com/mcpctl/pulumi-mcpctl/resolver"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
 // function builds its result as plain values: infer's encoder copies a long list of rows several times over.
 type function struct {
 	args reflect.Type
-	call func(*operation, doc) (map[string]any, error)
+	call func(*operation, property.Map) (map[string]any, error)
 }
 
 var functions = map[string]function{
@@ -39,7 +38,7 @@ func (o *operation) invoke(req p.InvokeRequest) (p.InvokeResponse, error) {
 	if property.New(args).HasComputed() {
 		return p.InvokeResponse{}, nil // the SDKs read no result as unknown
 	}
-	values, err := f.call(o, flatten(args))
+	values, err := f.call(o, args)
 	// The key only opens the door. Any other argument can show in the result.
 	secret, result := property.New(args.Delete("apiKey")).HasSecrets(), map[string]property.Value{}
 	for key, value := range values {
@@ -48,14 +47,14 @@ func (o *operation) invoke(req p.InvokeRequest) (p.InvokeResponse, error) {
 	return p.InvokeResponse{Return: property.NewMap(result)}, err
 }
 
-func (o *operation) lookupTier(args doc) (map[string]any, error) {
-	tier := mcpd.Tier(args.text("tier"))
-	choice, err := o.registry.Resolve(o.ctx, tier, resolver.FirstList(args.texts("prefer"), o.prefer[tier]))
+func (o *operation) lookupTier(args property.Map) (map[string]any, error) {
+	tier := mcpd.Tier(text(args.Get("tier")))
+	choice, err := o.registry.Resolve(o.ctx, tier, clean.FirstList(texts(args.Get("prefer")), o.prefer[tier]))
 	if err != nil {
-		if !args.flag("allowUnreachable") || o.ctx.Err() != nil {
+		if !decode[bool](args.Get("allowUnreachable")).V || o.ctx.Err() != nil {
 			return nil, fmt.Errorf("the %s tier: %w\nTo go on with found: false instead, set allowUnreachable", tier, err)
 		}
-		choice.Reason = redact.Text(o.ctx, err.Error())
+		choice.Reason = err.Error()
 	}
 	skipped := make([]property.Value, len(choice.Skipped))
 	for i, skip := range choice.Skipped {
@@ -67,18 +66,25 @@ func (o *operation) lookupTier(args doc) (map[string]any, error) {
 	}, nil
 }
 
-func (o *operation) getServedModels(args doc) (map[string]any, error) {
-	models, err := o.gateway(args).List(o.ctx)
+func (o *operation) getServedModels(args property.Map) (map[string]any, error) {
+	server, err := o.gateway(decodeGateway(property.New(args)))
+	if err != nil {
+		return nil, err
+	}
+	listed, err := server.Models(o.ctx, mcpd.For(0))
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the served models: %w", err)
 	}
-	names, active := models.Match(cmp.Or(args.text("match"), "*"))
+	models, match := gateway.Read(listed), decode[string](args.Get("match"))
+	names, active := models.Match(match.or("*").V)
 	result := map[string]any{"models": names}
-	if active != "" {
+	switch { // a program that reads active fails with no word of why
+	case active != "":
 		result["active"] = active
-	} else if args.has("match") { // a program that reads active fails with no word of why
-		o.Warn(fmt.Sprintf("getServedModels has no active model: %d match %q, and it takes exactly one. The gateway serves: %s",
-			len(names), args.text("match"), models))
+	case match.Secret:
+		o.Warn(fmt.Sprintf("getServedModels has no active model: %d match, and it takes exactly one", len(names)))
+	case match.Set:
+		o.Warn(fmt.Sprintf("getServedModels has no active model: %d match %q, and it takes exactly one. The gateway serves: %s", len(names), match.V, models))
 	}
 	return result, nil
 }

@@ -36,7 +36,7 @@ func TestLookupTier(t *testing.T) {
 		assert.Equal(t, props{
 			"found": true, "name": "b", "model": "m", "id": row.ID, "reason": "first in the preference list among the fast rows",
 			"candidates": []any{"b", "a"}, "skipped": []any{props{"name": "a", "reason": "b is preferred"}},
-		}, plain(property.New(got.nest())))
+		}, plain(property.New(map[string]property.Value(got))))
 
 		got, err = s.invoke("lookupTier", props{"tier": "fast", "prefer": secret([]any{"b"})})
 		require.NoError(t, err)
@@ -65,7 +65,7 @@ func TestGetServedModels(t *testing.T) {
 	got, err := s.invoke("getServedModels", with(args, props{"match": "DeepSeek-*"}))
 	require.NoError(t, err)
 	assert.Equal(t, []any{newFast, newHeavy}, plain(got["models"]))
-	assert.False(t, got.has("active"))
+	assert.NotContains(t, got, "active")
 	assert.Contains(t, s.output(), `no active model: 2 match "DeepSeek-*"`)
 
 	got, err = s.invoke("getServedModels", with(args, props{"match": "*-flash"}))
@@ -85,10 +85,11 @@ func TestAPanicFailsOneCallAndEachCallLogsOneLine(t *testing.T) {
 		provider := s.provider()
 		s.logged = nil
 		// With no network between, the stand-in's panic is the provider's own: here in a probe's goroutine.
-		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Row: heavy, Times: 1, Do: func() { panic(http.ErrBodyNotAllowed) }})
+		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Times: 1, Do: func() { panic(http.ErrBodyNotAllowed) }})
 		_, err := s.run(t.Context(), provider, newProgram, false)
 		assert.ErrorContains(t, err, "internal error")
 		s.holds(oldFast, oldHeavy)
+		assert.Empty(t, s.trialRows())
 		_, err = s.run(t.Context(), provider, newProgram, false)
 		require.NoError(t, err)
 

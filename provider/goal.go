@@ -8,42 +8,36 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
-	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
-// goal says what the inputs ask for, given the state. A field that is still unknown is left out.
-func (o *operation) goal(inputs, state doc, ignore ignored) swap.Goal {
+// newGoal says what the inputs ask for, given the state. It is pure.
+func newGoal(l layout, inputs, state model, ignore ignored) swap.Goal {
 	goal := swap.Goal{
-		Owned: ownedIDs(state), Adopt: inputs.flag("adopt"), SkipAuthCheck: inputs.flag("skipAuthCheck"), Verify: inputs.flag("verify"),
+		Owned: state.IDs.V, OwnedAt: state.McpdURL.V, OwnedAtSecret: state.McpdURL.Secret, SecretNames: secretNames(inputs, state),
+		Adopt: inputs.Adopt.V, Keep: inputs.Adopt.V || state.Adopt.V, SkipAuthCheck: inputs.SkipAuthCheck.V, Verify: inputs.Verify.V,
 	}
-	goal.Spared = o.spared(state)
-	goal.VerifyTimeout, _ = time.ParseDuration(inputs.text("verifyTimeout")) // check has parsed it
-	if v := inputs["gateway"]; v.IsMap() {
-		goal.Gateway = o.gateway(flatten(v.AsMap()))
-	}
-	for _, s := range o.kind.slots {
-		want := swap.Want{Name: inputs.text(s.own("name")), Fields: mcpd.Fields{}, ModelFix: s.modelFix}
-		if s.tier != "" {
-			want.Fields[mcpd.FieldTier] = s.tier
+	goal.VerifyTimeout, _ = time.ParseDuration(inputs.VerifyTimeout.V) // check has parsed it
+	for i, at := range l.places {
+		r, stored := inputs.Rows[i], state.rowNamed(inputs.Rows[i].Name.V)
+		want := swap.Want{Name: r.Name.V, Fields: mcpd.Fields{}, SetModel: at.setModel}
+		if !stored.Name.Set {
+			want.Replaces = state.Rows[i].Name.V
 		}
-		earlier, wasOwned := o.kind.slotNamed(state, want.Name)
-		if name := state.text(s.own("name")); !wasOwned {
-			want.Replaces = name
-		}
-		for _, field := range mcpd.AllFields() {
-			path := s.path(field)
-			switch v, set := inputs[path]; {
-			case set && !v.HasComputed():
-				want.Fields[field] = plain(v)
-			case !set && wasOwned && !state.flag(importedKey) && earlier.manages(state, field) && field != mcpd.FieldType && field != mcpd.FieldTier:
-				want.Fields[field] = nil // it left the program. A type or a tier cannot be cleared
+		for _, f := range swap.Fields {
+			switch v := r.Fields[f.Name]; {
+			case v.Unknown:
+				want.Unknown = append(want.Unknown, f.Name)
+			case v.Set:
+				want.Fields[f.Name] = v.V
+			case stored.Fields[f.Name].Set && !state.Imported && f.Empty != nil:
+				want.Fields[f.Name] = nil // it was ours, and has left the program
 			}
-			if ignore.covers(path) {
-				want.Ignored = append(want.Ignored, field)
+			if ignore.covers(at.path(f)) {
+				want.Ignored = append(want.Ignored, f.Name)
 			}
-			if inputs[path].HasSecrets() || state[path].HasSecrets() {
-				want.Secret = append(want.Secret, field)
+			if f.Secret || r.Fields[f.Name].Secret || stored.Fields[f.Name].Secret || state.Rows[i].Fields[f.Name].Secret {
+				want.Secret = append(want.Secret, f.Name)
 			}
 		}
 		goal.Rows = append(goal.Rows, want)
@@ -51,54 +45,31 @@ func (o *operation) goal(inputs, state doc, ignore ignored) swap.Goal {
 	return goal
 }
 
-func (o *operation) gateway(d doc) *gateway.Gateway {
-	return &gateway.Gateway{URL: d.text("url"), Key: d.text("apiKey"), Timeout: o.timeout}
-}
-
-// spared returns the owned rows that must not be deleted: all that were adopted, and any that a resource of this
-// program adopts. Pulumi deletes an old resource after its successor is made, which would take the rows with it.
-func (o *operation) spared(state doc) map[string]bool {
-	spared := map[string]bool{}
-	for name := range ownedIDs(state) {
-		spared[name] = state.flag("adopt") || o.claims.adopts(name)
-	}
-	return spared
-}
-
-// plannable reports whether enough is known, in a preview, to say which rows the inputs mean.
-func (k kind) plannable(inputs doc) bool {
-	return !inputs["adopt"].IsComputed() && !slices.ContainsFunc(k.slots, func(s slot) bool { return inputs.text(s.own("name")) == "" })
-}
-
-func (k kind) slotNamed(d doc, name string) (slot, bool) {
-	for _, s := range k.slots {
-		if name != "" && d.text(s.own("name")) == name {
-			return s, true
+// secretNames returns the row names that are marked secret, or that only secret ids hold.
+func secretNames(inputs, state model) (names []string) {
+	for _, r := range slices.Concat(inputs.Rows, state.Rows) {
+		if r.Name.Secret {
+			names = append(names, r.Name.V)
 		}
 	}
-	return slot{}, false
-}
-
-// manages reports whether the doc has a value for the field of this row.
-func (s slot) manages(d doc, field mcpd.Field) bool {
-	return d.has(s.path(field)) || d.has(s.own(string(field)))
+	for name := range state.IDs.V {
+		if state.IDs.Secret && !state.rowNamed(name).Name.Set {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // ignored holds the paths of a resource's ignoreChanges option.
 type ignored []string
 
-// covers reports whether a path is ignored. To ignore a shared field, such as url, is to ignore each row's own too.
 func (ig ignored) covers(path string) bool {
-	key, member, nested := strings.Cut(path, ".")
-	if shared(mcpd.Field(member)) && ig.covers(member) {
-		return true
-	}
-	target := property.PathFromSegments(property.NewSegment(key))
-	if nested {
-		target = property.PathFromSegments(property.NewSegment(key), property.NewSegment(member))
+	var segments []property.PathSegment
+	for key := range strings.SplitSeq(path, ".") {
+		segments = append(segments, property.NewSegment(key))
 	}
 	return slices.ContainsFunc(ig, func(text string) bool {
 		var glob property.Glob
-		return glob.UnmarshalText([]byte(text)) == nil && glob.Matches(target)
+		return glob.UnmarshalText([]byte(text)) == nil && glob.Matches(property.PathFromSegments(segments...))
 	})
 }

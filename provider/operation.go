@@ -2,21 +2,20 @@ package provider
 
 import (
 	"context"
-	"errors"
+	"log/slog"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
-	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
 // operation is one call from the engine, under the guard.
 type operation struct {
 	*session // nil until the provider is configured
 	ctx      context.Context
-	kind     kind // of the resource, if there is one
 	call     *guard.Call
 	log      logger
 	// rejected is for the log alone: the engine takes failed checks as a response, not as an error.
@@ -26,39 +25,36 @@ type operation struct {
 // logger is the engine's log.
 type logger interface {
 	Debug(string)
+	Info(string)
 	InfoStatus(string)
 	Warning(string)
 }
 
-// Progress shows a progress line.
-func (o *operation) Progress(line string) { o.log.InfoStatus(redact.Text(o.ctx, line)) }
+// Progress replaces the progress line.
+func (o *operation) Progress(line string) { o.log.InfoStatus(line) }
+
+// Info shows a line that stays.
+func (o *operation) Info(line string) { o.log.Info(line) }
 
 // Warn shows a warning.
-func (o *operation) Warn(message string) { o.log.Warning(redact.Text(o.ctx, message)) }
+func (o *operation) Warn(message string) { o.log.Warning(message) }
 
-// subject is what an operation is about.
-type subject struct {
-	urn resource.URN // of a resource of ours, else ""
-	// checked holds properties that carry their secret marks. The first is logged.
-	checked []property.Map
-	// early is set for an operation that needs no configuration.
-	early bool
+// debugLog sends each line of a slog handler to the engine.
+type debugLog struct{ logger }
+
+func (l debugLog) Write(line []byte) (int, error) {
+	l.Debug(strings.TrimSpace(string(line)))
+	return len(line), nil
 }
 
 // guarded puts one operation under the guard.
-func guarded[Req, Resp any](s *server, name string, about func(Req) subject, do func(*operation, Req) (Resp, error)) func(context.Context, Req) (Resp, error) {
-	return func(ctx context.Context, req Req) (resp Resp, _ error) {
-		sub := about(req)
-		// After a Ctrl-C, the undo still has things to say.
-		o := &operation{session: s.session.Load(), log: s.logger(context.WithoutCancel(ctx))}
-		o.call = &guard.Call{Operation: name, Log: o.log.Debug}
-		if len(sub.checked) > 0 {
-			o.call.Args = shown(sub.checked[0])
-		}
-		err := o.call.Run(ctx, func(ctx context.Context) (err error) {
-			o.ctx = ctx
-			if err := o.prepare(sub); err != nil {
-				return err
+func guarded[Req, Resp any](s *server, name string, do func(*operation, Req) (Resp, error)) func(context.Context, Req) (Resp, error) {
+	return func(ctx context.Context, req Req) (resp Resp, err error) {
+		// After a Ctrl-C, the clean-up still has things to say.
+		o := &operation{session: s.session.Load(), log: s.logger(context.WithoutCancel(ctx)), call: &guard.Call{Operation: name}}
+		logged := o.call.Run(ctx, slog.New(slog.NewJSONHandler(debugLog{o.log}, nil)), func(ctx context.Context) error {
+			if o.ctx = ctx; o.session != nil && o.url.Secret {
+				redact.Add(ctx, o.url.V)
 			}
 			if resp, err = do(o, req); err != nil {
 				return err
@@ -66,34 +62,26 @@ func guarded[Req, Resp any](s *server, name string, about func(Req) subject, do 
 			return o.rejected
 		})
 		if o.rejected != nil {
-			return resp, nil
+			return resp, err
 		}
-		return resp, err
+		return resp, logged
 	}
 }
 
-func (o *operation) prepare(sub subject) (err error) {
-	for _, m := range sub.checked {
-		hide(o.ctx, property.New(m))
-		d := flatten(m)
-		if d["servedModel"].Secret() {
-			redact.Add(o.ctx, swap.Family(d.text("servedModel")))
+// open decodes a resource's inputs and state, and notes their secrets.
+func (o *operation) open(urn resource.URN, inputProps, stateProps property.Map) (t resourceType, inputs, state model) {
+	o.call.Args = shown(inputProps)
+	hide(o.ctx, property.New(inputProps))
+	hide(o.ctx, property.New(stateProps.Delete("ids")))
+	t = resourceTypes[string(urn.Type())]
+	inputs, state = t.layout().decode(inputProps), t.layout().decode(stateProps)
+	for _, m := range []model{inputs, state} {
+		if m.ServedModel.Secret {
+			redact.Add(o.ctx, family(m.ServedModel.V))
 		}
-		if d["ids"].Secret() {
-			for name := range ownedIDs(d) {
-				redact.Add(o.ctx, name)
-			}
-		}
 	}
-	if sub.early {
-		return nil
+	for _, name := range secretNames(inputs, state) {
+		redact.Add(o.ctx, name)
 	}
-	if o.session == nil {
-		return guard.As(guard.BadConfig, errors.New("the provider is not configured"))
-	}
-	redact.Add(o.ctx, o.secretURL)
-	if sub.urn != "" {
-		o.kind, err = kindOf(sub.urn)
-	}
-	return err
+	return t, inputs, state
 }

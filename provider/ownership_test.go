@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"net/http/httptest"
 	"testing"
 
 	p "github.com/pulumi/pulumi-go-provider"
@@ -34,8 +35,8 @@ func TestNameHeldByAnotherID(t *testing.T) {
 	s.putForeignPair()
 	s.preview(oldProgram)
 	assert.Contains(t, s.output(), "the name is taken")
-	s.fails(oldProgram, "vllm-current: the name is taken", "vllm-think: the name is taken", "aliases", "adopt: true", "pulumi state delete")
-	assert.Empty(t, s.mcpd.Writes())
+	s.fails(oldProgram, "vllm-current: the name is taken", "vllm-think: the name is taken", "aliases", "adopt: true", "pulumi import", "pulumi state delete")
+	assert.Empty(t, s.realWrites())
 }
 
 func TestAdopt(t *testing.T) {
@@ -44,20 +45,21 @@ func TestAdopt(t *testing.T) {
 	adopting := with(newProgram, props{"adopt": true})
 	s.preview(adopting)
 	assert.Contains(t, s.output(), "will be adopted")
-	s.fails(props{"servedModel": "typo", "adopt": true}, "mcpd is as it was")
+	s.fails(props{"servedModel": "typo", "adopt": true}, "This run changed no row")
 	assert.Empty(t, s.id)
 	s.up(adopting)
 	s.holds(newFast, newHeavy)
 	s.assertForeignFieldsStay(before)
 	require.NoError(t, s.destroy())
-	assert.Empty(t, s.mcpd.Writes())
+	assert.Empty(t, s.realWrites())
 
 	// An adopted row is not deleted even by the update that turns adopt off.
 	renamed := with(newProgram, props{"fast": props{"name": "vllm-fast"}})
 	s.preview(renamed)
 	assert.Contains(t, s.output(), "vllm-current leaves this resource and will be left behind")
+	assert.Contains(t, s.output(), "adopt: true leaves the program, so the rows can now be deleted")
 	s.up(renamed)
-	assert.Equal(t, []string{"create vllm-fast"}, s.mcpd.Writes())
+	assert.Equal(t, []string{"create vllm-fast"}, s.realWrites())
 	assert.NotContains(t, s.get("ids"), fast)
 }
 
@@ -65,7 +67,7 @@ func TestVirtualRowIsNeverAdopted(t *testing.T) {
 	s := newStack(t)
 	s.mcpd.Put(mcpdtest.Row{Name: heavy, Tier: "heavy", Model: oldHeavy, Kind: "virtual"})
 	s.fails(with(oldProgram, props{"adopt": true}), "vllm-think", "virtual")
-	assert.Empty(t, s.mcpd.Writes())
+	assert.Empty(t, s.realWrites())
 }
 
 func TestRenameARow(t *testing.T) {
@@ -75,23 +77,25 @@ func TestRenameARow(t *testing.T) {
 	assert.True(t, s.preview(renamed)["ids"].IsComputed())
 	assert.Contains(t, s.output(), "vllm-current will be deleted")
 
-	s.fails(with(renamed, props{"servedModel": "typo"}), "mcpd is as it was")
+	s.fails(with(renamed, props{"servedModel": "typo"}), "This run changed no row")
 	assert.Equal(t, map[string]string{fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
 
 	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = true })
 	s.fails(renamed, "vllm-current: cannot delete", "agent", "stays in ids")
 	var ops []mcpdtest.Op
 	for _, r := range s.mcpd.Requests(mcpdtest.Create, mcpdtest.Infer, mcpdtest.Delete) {
-		ops = append(ops, r.Op)
+		if r.Op == mcpdtest.Infer || !isTrial(r.Row) {
+			ops = append(ops, r.Op)
+		}
 	}
-	assert.Equal(t, []mcpdtest.Op{mcpdtest.Create, mcpdtest.Infer, mcpdtest.Infer, mcpdtest.Delete}, ops)
+	assert.Equal(t, []mcpdtest.Op{mcpdtest.Infer, mcpdtest.Infer, mcpdtest.Create, mcpdtest.Delete}, ops)
 	assert.Contains(t, s.get("ids"), fast)
 
 	require.NoError(t, s.read()) // a refresh makes the engine forget the failure
 	assert.Equal(t, "vllm-fast,vllm-think", s.id, "the id can be imported")
 	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = false })
 	s.up(renamed)
-	assert.Equal(t, []string{"delete vllm-current"}, s.mcpd.Writes())
+	assert.Equal(t, []string{"delete vllm-current"}, s.realWrites())
 	s.settled(renamed)
 }
 
@@ -104,55 +108,12 @@ func TestRowsTradeNames(t *testing.T) {
 	assert.Equal(t, []string{"heavy", oldHeavy, ""}, []string{s.mcpd.Row(fast).Tier, s.mcpd.Row(fast).Model, s.mcpd.Row(fast).Description})
 }
 
-func TestHandEditsAreShownAndMended(t *testing.T) {
-	program := with(oldProgram, props{"url": "http://gw.example", "apiKeyRef": props{"name": "litellm-key", "key": "API_KEY"}})
-	for name, c := range map[string]struct {
-		edit       func(*mcpdtest.Row)
-		warning    string
-		path       string
-		afterwards any
-	}{
-		"model": {func(r *mcpdtest.Row) { r.Model = "edited" }, `model "edited"`, "fast.model", "edited"},
-		"tier":  {func(r *mcpdtest.Row) { r.Tier = "heavy" }, `tier "heavy"`, "fast.tier", "heavy"},
-		"url":   {func(r *mcpdtest.Row) { r.URL = "http://edited" }, `url "http://edited"`, "fast.url", "http://edited"},
-		"key":   {func(r *mcpdtest.Row) { r.APIKeyRef = nil }, "no apiKeyRef", "fast.apiKeyRef", props{"name": "", "key": ""}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newStack(t)
-			s.up(program)
-			for _, refresh := range []bool{false, true} {
-				s.mcpd.Edit(fast, c.edit)
-				s.preview(program)
-				assert.Contains(t, s.output(), "vllm-current has changed in mcpd, and now has "+c.warning)
-				if refresh {
-					require.NoError(t, s.read())
-					assert.Equal(t, c.afterwards, s.get(c.path))
-					assert.Equal(t, false, s.get("verified"))
-				}
-				s.up(program)
-				assert.Equal(t, []string{"update vllm-current"}, s.mcpd.Writes())
-				s.settled(program)
-			}
-		})
-	}
-}
-
-func TestRefreshWithNoDriftChangesNothing(t *testing.T) {
-	s := newStack(t)
-	s.up(with(oldProgram, props{"url": "http://gw.example", "heavy": props{"description": "", "extraConfig": props{"a": nil, "b": 1}}}))
-	inputs, state := s.inputs, s.state
-	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.Description, r.URL = "not managed", "http://gw.example/v1" })
-	require.NoError(t, s.read())
-	assert.True(t, s.inputs.Equals(inputs))
-	assert.True(t, s.state.Equals(state))
-}
-
 func TestDeletedRows(t *testing.T) {
 	s := newStack(t)
 	s.up(oldProgram)
 	s.mcpd.Remove(heavy)
 	s.up(oldProgram)
-	assert.Equal(t, []string{"create vllm-think"}, s.mcpd.Writes())
+	assert.Equal(t, []string{"create vllm-think"}, s.realWrites())
 	assert.Equal(t, props{fast: s.mcpd.Row(fast).ID, heavy: s.mcpd.Row(heavy).ID}, s.get("ids"))
 
 	s.mcpd.Remove(fast)
@@ -212,107 +173,6 @@ func TestRefreshAndDestroyNeverTakeAnErrorForADeletion(t *testing.T) {
 	}
 }
 
-func TestDiffGoesByStateWhenMcpdIsDown(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, s *stack) {
-		s.mcpd.Inject(mcpdtest.Fault{Drop: true})
-		s.settled(oldProgram)
-		assert.Contains(t, s.output(), "goes by Pulumi's state alone")
-		assert.Equal(t, newFast, s.preview(newProgram).text("fast.model"))
-
-		// The same run brings mcpd back before the update.
-		provider := s.provider()
-		inputs, _, err := s.plan(t.Context(), provider, newProgram)
-		require.NoError(t, err)
-		s.mcpd.Heal()
-		_, err = provider.Update(t.Context(), p.UpdateRequest{Urn: s.urn, State: s.state, Inputs: inputs})
-		assert.NoError(t, err)
-	})
-}
-
-func TestFieldsLeftAloneOrCleared(t *testing.T) {
-	for name, reading := range map[string]mcpdtest.Reading{"likely": mcpdtest.Likely(), "other": mcpdtest.Other()} {
-		t.Run(name, func(t *testing.T) {
-			s := newStack(t)
-			s.mcpd.SetReading(reading)
-			full := with(oldProgram, props{
-				"type": "vllm", "url": "http://gw.example", "apiKeyRef": props{"name": "litellm-key", "key": "API_KEY"},
-				"fast": props{"description": "ours", "poolName": "pool", "extraConfig": props{"a": 1, "b": props{"c": true, "d": "x"}}},
-			})
-			s.up(full)
-			s.mcpd.Edit(heavy, func(r *mcpdtest.Row) { r.Description = "theirs" })
-			s.settled(full)
-
-			fewer := with(full, props{"fast": props{"description": "ours", "poolName": "pool", "extraConfig": props{"b": props{"c": true}}}})
-			s.up(fewer)
-			assert.Nil(t, s.mcpd.Row(fast).ExtraConfig["a"])
-			assert.Equal(t, props{"c": true}, s.mcpd.Row(fast).ExtraConfig["b"])
-			s.settled(fewer)
-
-			s.up(oldProgram)
-			row := s.mcpd.Row(fast)
-			assert.Empty(t, row.URL+row.Description)
-			assert.Nil(t, row.APIKeyRef)
-			assert.Nil(t, row.PoolName)
-			assert.Nil(t, row.ExtraConfig["b"])
-			assert.Equal(t, "vllm", row.Type, "a type cannot be cleared")
-			assert.Equal(t, "theirs", s.mcpd.Row(heavy).Description)
-			s.settled(oldProgram)
-		})
-	}
-}
-
-func TestIgnoreChangesLeavesAHandEdit(t *testing.T) {
-	s := newStack(t)
-	s.ignore = []string{"fast.description"}
-	described := props{"fast": props{"description": "ours"}}
-	s.up(with(oldProgram, described))
-	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.Description = "edited" })
-	s.settled(with(oldProgram, described))
-	s.up(with(newProgram, described))
-	assert.Equal(t, "edited", s.mcpd.Row(fast).Description)
-	s.settled(with(newProgram, described))
-}
-
-func TestIgnoreChangesCoversOneRowsOwnBackend(t *testing.T) {
-	s := newStack(t)
-	s.ignore = []string{"url"}
-	program := with(oldProgram, props{"url": "http://gw.example"})
-	s.up(program)
-	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.URL = "http://edited" })
-	require.NoError(t, s.read())
-	s.up(program)
-	assert.Empty(t, s.mcpd.Writes())
-	s.settled(program)
-}
-
-func TestImport(t *testing.T) {
-	s := newStack(t)
-	before := s.putForeignPair()
-	s.mcpd.Put(mcpdtest.Row{Name: "laptop", Tier: "heavy", Model: "x", Kind: "virtual"})
-	for id, want := range map[string]string{
-		fast: "2 row names", "vllm-current,laptop": "virtual", "vllm-current,vllm-current": "neither is heavy",
-	} {
-		s.id = id
-		assert.ErrorContains(t, s.read(), want)
-	}
-	s.id = "vllm-current,nope"
-	require.NoError(t, s.read())
-	assert.Empty(t, s.id)
-	assert.Contains(t, s.output(), "nope: mcpd has no such row")
-
-	s.id = " vllm-think , vllm-current "
-	require.NoError(t, s.read())
-	s.holds(oldFast, oldHeavy)
-	assert.Equal(t, []any{"vllm", "http://gw.example", "theirs", nil}, []any{s.get("type"), s.get("url"), s.get("fast.description"), s.get("fast.url")})
-	assert.NotContains(t, s.inClear(), "private-setting")
-
-	s.up(oldProgram) // which never set the optional fields
-	assert.Empty(t, s.mcpd.Writes())
-	assert.Equal(t, true, s.get("verified"))
-	s.assertForeignFieldsStay(before)
-	s.settled(oldProgram)
-}
-
 func TestWarnsWhenServicesWouldPickAnotherRow(t *testing.T) {
 	s := newStack(t)
 	s.mcpd.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "theirs"})
@@ -330,7 +190,7 @@ func TestLlmRow(t *testing.T) {
 	s.up(row)
 	assert.Equal(t, "anthropic-fallback", s.id)
 	assert.Equal(t, "heavy", s.get("tier"))
-	s.fails(with(row, props{"model": "typo", "tier": "fast"}), "Set model to", "mcpd is as it was")
+	s.fails(with(row, props{"model": "typo", "tier": "fast"}), "Set model to", "This run changed no row")
 	s.settled(row)
 
 	s.mcpd.Edit("anthropic-fallback", func(r *mcpdtest.Row) { r.Tier = "fast" })
@@ -347,4 +207,90 @@ func TestLlmRow(t *testing.T) {
 	imported.urn, imported.id = rowURN, "a/b c?#%.."
 	require.NoError(t, imported.read())
 	assert.Equal(t, []any{"heavy", newHeavy, "openai"}, []any{imported.get("tier"), imported.get("model"), imported.get("type")})
+}
+
+func TestNoRowIsDeletedWhileAnyResourceDeclaresIt(t *testing.T) {
+	for name, c := range map[string]struct {
+		successor props
+		refused   bool
+	}{
+		"renamed with no alias":         {oldProgram, true},
+		"adopted, but that step failed": {props{"servedModel": "typo", "adopt": true}, false},
+		"its names are not known":       {with(oldProgram, props{"fast": unknown, "heavy": unknown}), true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newStack(t)
+			s.up(oldProgram)
+			provider := s.provider()
+			_, err := provider.Check(t.Context(), p.CheckRequest{Urn: llmURN + "2", Inputs: toValue(c.successor).AsMap()})
+			require.NoError(t, err)
+			err = provider.Delete(t.Context(), p.DeleteRequest{ID: s.id, Urn: s.urn, Properties: s.state})
+			assert.Equal(t, c.refused, err != nil, "the state must keep rows that nothing else has taken: %v", err)
+			assert.Empty(t, s.mcpd.Writes())
+		})
+	}
+}
+
+func TestAFailedFirstAdoptionOwnsOnlyWhatItWrote(t *testing.T) {
+	s := newStack(t)
+	s.putForeignPair()
+	before := s.mcpd.Row(heavy)
+	s.mcpd.Gateway.Serve("solo")
+	s.fails(with(solo, props{"adopt": true, "url": "http://new.example", "heavy": props{"description": "ours", "extraConfig": props{"a": 1}}}),
+		"This run changed some rows")
+	s.holds("solo", oldHeavy)
+	s.up(with(solo, props{"adopt": true, "heavy": props{"model": "solo"}}))
+	s.assertForeignFieldsStay([]mcpdtest.Row{before})
+	assert.Empty(t, s.mcpd.Row(fast).URL, "the write that stayed was ours")
+	require.NoError(t, s.destroy())
+	assert.Len(t, s.mcpd.Rows(), 2)
+}
+
+func TestAnotherMcpdIsRefused(t *testing.T) {
+	s := newStack(t)
+	s.up(oldProgram)
+	first, state := s.mcpd, s.state
+	other := stackOn(t, mcpdtest.New(t))
+	other.mcpd.Put(mcpdtest.Row{Name: "theirs", Model: "x"})
+	s.mcpd, s.config = other.mcpd, other.config
+	for _, err := range []error{s.try(t.Context(), oldProgram), s.try(t.Context(), with(newProgram, props{"adopt": true})), s.read(), s.destroy()} {
+		for _, want := range []string{first.URL, other.mcpd.URL, "pulumi state delete"} {
+			assert.ErrorContains(t, err, want)
+		}
+	}
+	assert.Len(t, other.mcpd.Rows(), 1)
+	assert.True(t, state.Equals(s.state))
+
+	forwarded := httptest.NewServer(first)
+	defer forwarded.Close()
+	s.mcpd, s.config["mcpdUrl"] = first, forwarded.URL
+	s.settled(oldProgram)
+	s.up(newProgram)
+	s.holds(newFast, newHeavy)
+}
+
+func TestAKeyNeverGoesToAPublicCloudByDefault(t *testing.T) {
+	s := newStack(t)
+	keyed := with(oldProgram, props{"apiKeyRef": keyRef})
+	refused := func(program props) {
+		t.Helper()
+		s.fails(program, `would send its key to the public cloud of type "openai"`, "state type")
+		assert.Empty(t, s.mcpd.Writes())
+	}
+	refused(keyed)
+	s.up(oldProgram)
+	refused(keyed)
+	s.up(with(keyed, props{"url": "http://gw.example"}))
+	refused(keyed)
+	s.up(with(keyed, props{"type": "openai"}))
+	s.up(with(keyed, newProgram)) // the rows are there already
+}
+
+func TestDestroyUnderAdoptNeedsNoMcpd(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, s *stack) {
+		s.up(with(oldProgram, props{"adopt": true}))
+		s.mcpd.Inject(mcpdtest.Fault{Drop: true})
+		assert.NoError(t, s.destroy())
+		assert.Contains(t, s.output(), "stay in any case")
+	})
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
@@ -26,10 +26,10 @@ var rules = map[string]rule{
 	"":        {"a string", cleanWord},
 	"text":    {"a string", func(s string) (string, error) { return strings.TrimSpace(s), nil }},
 	"model":   {"a model's name", cleanModel},
-	"address": {anAddress, httpjson.CleanAddress},
-	"backend": {anAddress, orBlank(httpjson.CleanAddress)},
-	"mcpd":    {anAddress, orBlank(mcpd.CleanURL)},
-	"token":   {"a string", httpjson.CleanToken},
+	"address": {anAddress, clean.Address},
+	"backend": {anAddress, orBlank(clean.Address)},
+	"mcpd":    {anAddress, orBlank(clean.McpdAddress)},
+	"token":   {"a string", clean.Token},
 	"glob":    {"a glob such as *-flash", gateway.CleanGlob},
 	"type":    {"a backend type such as openai", cleanType},
 	"tier": {"fast or heavy", func(s string) (string, error) {
@@ -39,12 +39,12 @@ var rules = map[string]rule{
 	"duration": {aDuration, cleanDuration},
 }
 
-func orBlank(clean func(string) (string, error)) func(string) (string, error) {
+func orBlank(tidy func(string) (string, error)) func(string) (string, error) {
 	return func(typed string) (string, error) {
 		if strings.TrimSpace(typed) == "" {
 			return "", nil
 		}
-		return clean(typed)
+		return tidy(typed)
 	}
 }
 

@@ -2,10 +2,12 @@ package provider
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/property"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -20,9 +22,9 @@ func TestNoSecretIsEverInClear(t *testing.T) {
 	program := func(served string) props {
 		return props{
 			"servedModel": secret(served), "gateway": props{"url": s.mcpd.Gateway.URL, "apiKey": "gateway-key"},
-			"apiKeyRef": props{"name": "litellm-key", "key": secret("SECRET_KEY_NAME")},
-			"fast":      props{"extraConfig": props{"a": props{"b": props{"c": secret(`in "extra" config`), "d": 1}}}},
-			"heavy":     secret(props{"name": "hidden-name"}),
+			"url": "http://gw.example", "apiKeyRef": props{"name": "litellm-key", "key": secret("SECRET_KEY_NAME")},
+			"fast":  props{"extraConfig": props{"a": props{"b": props{"c": secret(`in "extra" config`), "d": 1}}}},
+			"heavy": secret(props{"name": "hidden-name"}),
 		}
 	}
 	clean := func(message string) {
@@ -41,7 +43,7 @@ func TestNoSecretIsEverInClear(t *testing.T) {
 	echo, err := json.Marshal(props{"error": strings.Join(secrets, " / "), "details": props{"echo": secrets}})
 	require.NoError(t, err)
 	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Skip: 1, Status: http.StatusBadRequest, Body: string(echo)})
-	clean(s.fails(program("hush-v2-flash"), "The rows are mixed", "[secret] / [secret]"))
+	clean(s.fails(program("hush-v2-flash"), "This run changed some rows", "[secret] / [secret]"))
 	assert.Equal(t, "hush-v2-flash", s.get("fast.model"))
 
 	s.mcpd.Heal()
@@ -68,8 +70,16 @@ func TestASecretAddressIsNotNamed(t *testing.T) {
 	s, stopped := newStack(t), mcpdtest.Start()
 	stopped.Close()
 	s.config["requestTimeout"] = "1s"
-	message := s.fails(with(oldProgram, props{"gateway": props{"url": secret(stopped.URL)}}), "unreachable")
-	s.config["mcpdUrl"] = secret(stopped.URL)
+	message := s.fails(with(oldProgram, props{"gateway": props{"url": secret(stopped.URL)}, "verifyTimeout": "1s"}), "unreachable")
+	s.up(oldProgram)
+	first := s.mcpd.URL
+	s.config["mcpdUrl"] = secret(first)
+	s.logged = nil
+	s.up(newProgram)
+	s.config["mcpdUrl"] = mcpdtest.New(t).URL
+	message += s.fails(oldProgram, "this is another mcpd")
+	assert.NotContains(t, message+s.inClear(), strings.TrimPrefix(first, "http://"))
+	s.id, s.config["mcpdUrl"] = "", secret(stopped.URL)
 	message += s.fails(oldProgram, "unreachable")
 	assert.NotContains(t, message+s.inClear(), strings.TrimPrefix(stopped.URL, "http://"))
 }
@@ -82,4 +92,45 @@ func TestBadSecretInputIsNotQuoted(t *testing.T) {
 	}, "servedModel:", "type:", "url:", "verifyTimeout:", "gateway.apikey:", "fast.extraConfig:")
 	assert.NotContains(t, message+s.inClear(), "hunter2")
 	assert.NotContains(t, message+s.inClear(), "123456")
+}
+
+func TestAFailureThatStoresANewlySecretValueKeepsItSecret(t *testing.T) {
+	s := newStack(t)
+	s.up(with(oldProgram, props{"heavy": props{"description": "hush-text"}}))
+	s.mcpd.Gateway.Serve("hush-solo")
+	message := s.fails(props{"servedModel": secret("hush-solo"), "heavy": props{"description": secret("hush-text")}}, "moved to the new model")
+	s.inputs = property.Map{} // the engine keeps the old inputs, which held the description in clear
+	s.logged = nil
+	assert.NotContains(t, message+s.inClear(), "hush")
+}
+
+func TestASecretNameIsNotInItsTrialRow(t *testing.T) {
+	s := newStack(t)
+	s.up(with(oldProgram, props{"fast": props{"name": secret("hidden-name")}}))
+	for _, r := range s.mcpd.Requests(mcpdtest.Create) {
+		if isTrial(r.Row) {
+			assert.NotContains(t, fmt.Sprint(r.Body), "hidden")
+		}
+	}
+	s.preview(oldProgram)
+	assert.Contains(t, s.output(), "[secret] will be deleted")
+}
+
+func TestOurWordsAndModelNamesStayReadable(t *testing.T) {
+	s := newStack(t)
+	s.up(oldProgram)
+	s.fails(props{"servedModel": "typo-fast", "fast": props{"extraConfig": props{"mode": "fast", "a": "model", "b": "answer"}}},
+		`vllm-current: model "typo-fast" does not answer`, "or fast.model,", `tier "fast", model "glm-4.6-reap", no extraConfig`)
+	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Status: 403,
+		Body: `{"error":{"message":"key not allowed to access model. This key can only access models=['glm-4.6-reap']. Tried to access deepseek-v4-flash"}}`})
+	s.fails(newProgram, "models=['glm-4.6-reap']. Tried to access deepseek-v4-flash", "check apiKeyRef")
+}
+
+func TestAKeyThatABackendQuotesIsMaskedAtAnyStatus(t *testing.T) {
+	s := newStack(t)
+	for status, quote := range map[int]string{400: "GET https://api.example/v1?key=never-seen-1", 500: "sent x-api-key never-seen-2"} {
+		s.mcpd.Heal()
+		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Status: status, Body: `{"error":{"message":"` + quote + `"}}`})
+		assert.NotContains(t, s.fails(oldProgram, "[secret]")+s.inClear(), "never-seen")
+	}
 }

@@ -5,9 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"maps"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
@@ -15,6 +21,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 
@@ -57,6 +64,8 @@ func with(base, more props) props {
 	return merged
 }
 
+var keyRef = props{"name": "litellm-key", "key": "API_KEY"}
+
 var oldProgram, newProgram = props{"servedModel": oldFast}, props{"servedModel": newFast}
 
 // stack plays the engine's part for one resource. Each run gets a provider of its own, as with the real engine,
@@ -67,6 +76,9 @@ type stack struct {
 	urn    resource.URN
 	config props
 	ignore []string
+	// afterWrite is called after each write that a provider on the fake clock sends.
+	afterWrite  func()
+	gatewayUpAt time.Time
 
 	id            string
 	inputs, state property.Map
@@ -74,6 +86,7 @@ type stack struct {
 
 	mu      sync.Mutex
 	printed []string // warnings and progress of the last run
+	told    []string // its other lines
 	logged  []string
 }
 
@@ -92,7 +105,7 @@ func stackOn(t *testing.T, server *mcpdtest.Server) *stack {
 	server.SetSecret("litellm-key", "API_KEY", "the-backend-key")
 	config := props{"mcpdUrl": server.URL, "token": server.Token}
 	if server.URL == "" {
-		config["mcpdUrl"] = "http://mcpd.example"
+		config["mcpdUrl"], server.Gateway.URL = "http://mcpd.example", "http://gateway.example"
 	}
 	return &stack{t: t, mcpd: server, urn: llmURN, config: config}
 }
@@ -104,31 +117,48 @@ func (s *stack) note(to *[]string, line string) {
 }
 
 func (s *stack) Debug(line string)      { s.note(&s.logged, line) }
+func (s *stack) Info(line string)       { s.note(&s.told, line) }
 func (s *stack) InfoStatus(line string) { s.note(&s.printed, line) }
 func (s *stack) Warning(line string)    { s.note(&s.printed, line) }
 
 func (s *stack) output() string { return strings.Join(s.printed, "\n") }
 
+// RoundTrip is the network of a provider on the fake clock.
+func (s *stack) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.URL.Host == "gateway.example" {
+		reply := httptest.NewRecorder()
+		if time.Now().Before(s.gatewayUpAt) {
+			return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+		}
+		s.mcpd.Gateway.ServeHTTP(reply, r)
+		return reply.Result(), nil
+	}
+	if s.afterWrite != nil && r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/infer") {
+		defer s.afterWrite()
+	}
+	return s.mcpd.RoundTrip(r)
+}
+
 func (s *stack) provider() p.Provider {
 	srv := &server{logger: func(context.Context) logger { return s }}
 	if s.mcpd.URL == "" {
-		srv.transport = s.mcpd
+		srv.transport = s
 	}
-	provider := build(srv)
-	s.printed = nil
+	provider := srv.provider()
+	s.printed, s.told = nil, nil
 	s.mcpd.ClearLog()
 	require.NoError(s.t, provider.Configure(context.Background(), p.ConfigureRequest{Args: toValue(s.config).AsMap()}))
 	return provider
 }
 
 // plan checks and diffs. changed is nil when there is nothing to do.
-func (s *stack) plan(ctx context.Context, provider p.Provider, program props) (inputs property.Map, changed changes, err error) {
+func (s *stack) plan(ctx context.Context, provider p.Provider, program props) (inputs property.Map, changed map[string]p.PropertyDiff, err error) {
 	checked, err := provider.Check(ctx, p.CheckRequest{Urn: s.urn, State: s.inputs, Inputs: toValue(program).AsMap()})
 	for _, failure := range checked.Failures {
 		err = errors.Join(err, errors.New(failure.Reason))
 	}
 	if err != nil || s.id == "" {
-		return checked.Inputs, changes{}, err
+		return checked.Inputs, map[string]p.PropertyDiff{}, err
 	}
 	diff, err := provider.Diff(ctx, p.DiffRequest{
 		ID: s.id, Urn: s.urn, State: s.state, OldInputs: s.inputs, Inputs: checked.Inputs, IgnoreChanges: s.ignore,
@@ -237,5 +267,48 @@ func (s *stack) holds(fastModel, heavyModel string) {
 func (s *stack) inClear() string {
 	state, err := json.Marshal([]any{s.id, shown(s.inputs), shown(s.state)})
 	require.NoError(s.t, err)
-	return string(state) + s.output() + strings.Join(s.logged, "\n")
+	return string(state) + s.output() + strings.Join(slices.Concat(s.told, s.logged), "\n")
+}
+
+// doc is a resource's properties by path, such as "fast.model".
+type doc map[string]property.Value
+
+func flatten(m property.Map) doc {
+	d := doc{}
+	for key, v := range m.All {
+		if d[key] = v; key == "fast" || key == "heavy" {
+			for member, inner := range members(v).All {
+				d[key+"."+member] = inner
+			}
+		}
+	}
+	return d
+}
+
+func (d doc) text(path string) string { return text(d[path]) }
+func (d doc) flag(path string) bool   { return decode[bool](d[path]).V }
+
+func (s *stack) ids() props { ids, _ := s.get("ids").(props); return ids }
+
+func isTrial(name string) bool { return strings.HasPrefix(name, mcpd.TrialPrefix) }
+
+// realWrites is the last run's writes, but for those to trial rows.
+func (s *stack) realWrites() []string {
+	return slices.DeleteFunc(s.mcpd.Writes(), func(write string) bool { return strings.Contains(write, " "+mcpd.TrialPrefix) })
+}
+
+func (s *stack) trialRows() []mcpdtest.Row {
+	return slices.DeleteFunc(s.mcpd.Rows(), func(row mcpdtest.Row) bool { return !isTrial(row.Name) })
+}
+
+// kill runs an up that stops dead at a request: mcpd hears nothing more, and the state is not saved.
+func (s *stack) kill(program props, at mcpdtest.Fault) {
+	s.t.Helper()
+	id, inputs, state, unfinished := s.id, s.inputs, s.state, s.unfinished
+	dead := mcpdtest.Fault{Status: http.StatusTeapot}
+	at.Times, at.Status, at.Do = 1, dead.Status, func() { s.mcpd.Inject(dead) }
+	s.mcpd.Inject(at)
+	require.Error(s.t, s.try(s.t.Context(), program))
+	s.mcpd.Heal()
+	s.id, s.inputs, s.state, s.unfinished = id, inputs, state, unfinished
 }

@@ -5,111 +5,99 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/property"
-
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
-// importedKey marks the state of an import until its first update. That state shows every field of the rows,
-// though no program has set them, so none may be cleared for missing from the program.
-const importedKey = "__imported"
-
-func ownedIDs(state doc) map[string]string {
-	owned := map[string]string{}
-	ids, _ := plain(state["ids"]).(map[string]any)
-	for name, id := range ids {
-		owned[name], _ = id.(string)
+// nextState returns the state after an update, or the empty model if the old state is still true. It is pure.
+func nextState(inputs, old model, result swap.Result, mcpdURL value[string]) model {
+	if !result.Changed || !old.exists() && len(result.Owned) == 0 && !slices.ContainsFunc(result.Written, anyField) {
+		return model{}
 	}
-	return owned
+	next := inputs.clone()
+	if !result.Done && old.exists() {
+		next = old.clone()
+	}
+	owned := maps.Clone(result.Owned)
+	for i, live := range result.Rows {
+		switch input := inputs.Rows[i]; {
+		case live == nil:
+			next.Rows[i] = afterFailure(input, old, input.Name.V, nil)
+			next.Rows[i].Name = input.Name
+			maps.Copy(next.Rows[i].Fields, fields{mcpd.FieldTier: input.Fields[mcpd.FieldTier], mcpd.FieldModel: known[any]("")})
+		case result.Done:
+			next.Rows[i] = record(input, live)
+		default:
+			next.Rows[i] = record(afterFailure(input, old, live.Name, result.Written[i]), live, input, old.Rows[i])
+		}
+		if live != nil && next.Adopt.V { // without adopt, a later run could delete a row whose adoption failed
+			owned[live.Name] = live.ID
+		}
+	}
+	next.IDs = value[map[string]string]{V: owned, Set: true, Secret: inputs.hasSecretName()}
+	if !result.Done || len(owned) > len(next.Rows) { // it may hold earlier names
+		next.IDs.Secret = next.IDs.Secret || old.hasSecretName()
+	}
+	next.Verified, next.McpdURL = known(result.Done && inputs.Verify.V), mcpdURL
+	next.Imported = false
+	return next
 }
 
-// setIDs stores the ids, as a secret if a row's name is one in any of the docs.
-func (k kind) setIDs(state doc, owned map[string]string, sources ...doc) {
-	ids := map[string]any{}
-	for name, id := range owned {
-		ids[name] = id
+func anyField(written mcpd.Fields) bool { return len(written) > 0 }
+
+// afterFailure returns the row with the fields that are ours after a failure: those that were before, and those
+// whose write has stayed.
+func afterFailure(input row, old model, name string, written mcpd.Fields) row {
+	r := row{Name: old.rowNamed(name).Name, Fields: fields{}}
+	if !old.Imported {
+		maps.Copy(r.Fields, old.rowNamed(name).Fields)
 	}
-	state["ids"] = wrap(ids).WithSecret(slices.ContainsFunc(sources, k.secretNames))
+	for field := range written {
+		if v := input.Fields[field]; v.Set {
+			r.Fields[field] = v
+		}
+	}
+	return r
 }
 
-func (k kind) secretNames(d doc) bool {
-	return d["ids"].HasSecrets() || slices.ContainsFunc(k.slots, func(s slot) bool { return d[s.own("name")].Secret() })
-}
-
-// id is the resource's id, which is also its import id. An id cannot be secret, so secret names give way to mcpd's ids.
-func (k kind) id(state doc) string {
-	if k.secretNames(state) {
-		return strings.Join(slices.Sorted(maps.Values(ownedIDs(state))), ",")
-	}
-	var names []string
-	for _, s := range k.slots {
-		names = append(names, state.text(s.own("name")))
-	}
-	return strings.Join(names, ",")
-}
-
-// record returns base with the rows, one for each slot, as mcpd holds them. A nil row leaves its slot as it is.
-// Only the fields that base manages are recorded, each as a secret if it is one in base or in also.
-func (k kind) record(base, also doc, rows []*mcpd.Row) doc {
-	state := maps.Clone(base)
-	for i, s := range k.slots {
-		row := rows[i]
-		if row == nil {
+// record returns the row with each field that is ours as mcpd holds it. A value is secret if the row's was, or that
+// of any of the others.
+func record(ours row, live *mcpd.Row, others ...row) row {
+	others = append(others, ours)
+	r := row{Name: known(live.Name), Fields: fields{}}
+	r.Name.Secret = slices.ContainsFunc(others, func(other row) bool { return other.Name.Secret })
+	for _, f := range swap.Fields {
+		v := ours.Fields[f.Name]
+		if !v.Set && !f.Always {
 			continue
 		}
-		name := s.own("name")
-		state[name] = property.New(row.Name).WithSecret(base[name].Secret() || also[name].Secret())
-		for _, field := range mcpd.AllFields() {
-			if field != mcpd.FieldTier && field != mcpd.FieldModel && !s.manages(base, field) {
-				continue
-			}
-			path, own, held := s.path(field), s.own(string(field)), row.Fields()[field]
-			delete(state, own)
-			if field == mcpd.FieldTier && row.Tier == s.tier {
-				continue
-			}
-			// A field that the rows share stays in one place while they agree. Else each that strays shows its own.
-			agreed := !slices.ContainsFunc(rows, func(r *mcpd.Row) bool { return r == nil || !field.Same(r.Fields()[field], held) }) &&
-				!slices.ContainsFunc(k.slots, func(other slot) bool { return !other.manages(base, field) })
-			target, value := own, valueOf(field, held)
-			if base.has(path) && field.Same(plain(base[path]), held) {
-				target, value = path, base[path]
-			} else if agreed {
-				target = path
-			}
-			state[target] = value
-			if field == mcpd.FieldExtraConfig || !state[target].HasSecrets() &&
-				(base[path].HasSecrets() || base[own].HasSecrets() || also[path].HasSecrets()) {
-				state[target] = state[target].WithSecret(true)
-			}
+		if held := live.Fields()[f.Name]; !v.Set || !f.Name.Same(v.V, held) { // else it stays as the program gave it
+			v = known(stateValue(f, held))
 		}
+		v.Secret = f.Secret || slices.ContainsFunc(others, func(other row) bool { return other.Fields[f.Name].Secret })
+		r.Fields[f.Name] = v
 	}
-	return state
+	return r
 }
 
-// managing returns the state with each field that a failed update left written marked as managed, so that going
-// back to the earlier program clears it. A field whose write was undone is still not ours.
-func (k kind) managing(state, inputs doc, written []mcpd.Fields) doc {
-	state = maps.Clone(state)
-	for i, s := range k.slots {
-		for field := range written[i] {
-			if v, set := inputs[s.path(field)]; set && !s.manages(state, field) {
-				state[s.own(string(field))] = v
-			}
-		}
+// stateValue gives a live field for the state. An empty one is still a value, so that the field stays ours.
+func stateValue(f swap.Field, held any) any {
+	if plain := f.Name.Plain(held); plain != nil {
+		return plain
+	} else if f.Empty != nil {
+		return f.Empty
 	}
-	return state
+	return ""
 }
 
-// valueOf gives a live field as a property. An empty one is still a value, so that the field stays managed.
-func valueOf(field mcpd.Field, held any) property.Value {
-	switch value := field.Plain(held); {
-	case value != nil:
-		return wrap(value)
-	case field == mcpd.FieldExtraConfig:
-		return property.New(property.Map{})
-	case field == mcpd.FieldAPIKeyRef:
-		return wrap(map[string]any{"name": "", "key": ""})
+// resourceID is also the import id. An id cannot be secret, so secret names give way to mcpd's ids.
+func resourceID(state model) string {
+	if state.hasSecretName() {
+		return strings.Join(slices.Sorted(maps.Values(state.IDs.V)), ",")
 	}
-	return property.New("")
+	var names []string
+	for _, r := range state.Rows {
+		names = append(names, r.Name.V)
+	}
+	return strings.Join(names, ",")
 }

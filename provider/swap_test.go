@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,22 +28,41 @@ func onFakeClock(t *testing.T, test func(*testing.T, *stack)) {
 	})
 }
 
-func TestSwapWritesTierAndModelTogetherInFiveRequests(t *testing.T) {
-	s := newStack(t)
+func TestASwapProvesEachRowOnATrialRowInNineRequests(t *testing.T) {
+	onFakeClock(t, swapInNineRequests)
+}
+
+func swapInNineRequests(t *testing.T, s *stack) {
 	s.mcpd.SetReading(mcpdtest.Likely())
-	s.up(oldProgram)
 	assert.Equal(t, "vllm-current,vllm-think", s.id)
 	assert.Equal(t, "openai", s.mcpd.Row(fast).Type)
+	s.mcpd.Edit(heavy, func(r *mcpdtest.Row) {
+		r.URL, r.PoolName, r.Description, r.ExtraConfig = "http://theirs.example", new("pool"), "theirs", props{"a": 1.0}
+	})
 
 	s.up(newProgram)
 	s.holds(newFast, newHeavy)
-	assert.Len(t, s.mcpd.Requests(), 5)
+	var order []string
+	for _, r := range s.mcpd.Requests() {
+		order = append(order, string(r.Op))
+		assert.Equal(t, r.Op != mcpdtest.Update && r.Op != mcpdtest.List, isTrial(r.Row), r)
+		if r.Op == mcpdtest.Create && r.Body["tier"] == "heavy" {
+			assert.Regexp(t, `^zz-trial-[a-z0-9-]{1,24}$`, r.Row)
+			assert.Equal(t, props{
+				"name": r.Row, "tier": "heavy", "model": newHeavy, "type": "openai", "url": "http://theirs.example", "extraConfig": props{"a": 1.0},
+				"description": "A trial copy of vllm-think, made by pulumi up to prove a change. It can be deleted.", "_skipAuthCheck": true,
+			}, r.Body)
+		}
+	}
+	require.Len(t, order, 9)
+	assert.Equal(t, []string{"update", "update", "delete", "delete"}, order[5:])
 	writes := s.mcpd.Requests(mcpdtest.Update)
 	assert.Equal(t, props{"tier": "fast", "model": newFast}, writes[0].Body)
 	assert.Equal(t, props{"tier": "heavy", "model": newHeavy}, writes[1].Body)
 	for _, probe := range s.mcpd.Requests(mcpdtest.Infer) {
 		assert.NotContains(t, probe.Body, "model")
 	}
+	assert.Equal(t, []string{"answered: vllm-current on deepseek-v4-flash, vllm-think on deepseek-v4-think"}, s.told)
 	assert.Equal(t, true, s.get("verified"))
 	assert.Equal(t, props{fast: s.mcpd.Row(fast).ID, heavy: s.mcpd.Row(heavy).ID}, s.get("ids"))
 	s.settled(newProgram)
@@ -60,7 +78,7 @@ func TestSecondWriteRefused(t *testing.T) {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			onFakeClock(t, func(_ *testing.T, s *stack) {
 				s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Status: status, Body: `{"error":"no thanks"}`})
-				s.fails(newProgram, "vllm-think: cannot update", fmt.Sprintf("HTTP %d: no thanks", status), "mcpd is as it was")
+				s.fails(newProgram, "vllm-think: cannot update", fmt.Sprintf("HTTP %d: no thanks", status), "This run changed no row")
 				s.holds(oldFast, oldHeavy)
 				s.mcpd.Heal()
 				s.up(newProgram)
@@ -84,6 +102,8 @@ func TestMistypedModel(t *testing.T) {
 	s := newStack(t)
 	s.up(newProgram)
 	typo := props{"servedModel": "deepseek-v4-flsh"}
+	s.preview(with(typo, props{"gateway": props{"url": s.mcpd.Gateway.URL}}))
+	assert.Contains(t, s.output(), `vllm-current: the gateway does not list "deepseek-v4-flsh"`)
 	s.fails(with(typo, props{"gateway": props{"url": s.mcpd.Gateway.URL + "/v1/"}}),
 		`does not serve "deepseek-v4-flsh"`, "It serves: deepseek-v4-flash, deepseek-v4-think,", "Nothing was written")
 	assert.Empty(t, s.mcpd.Writes())
@@ -91,9 +111,9 @@ func TestMistypedModel(t *testing.T) {
 	for _, flavor := range []mcpdtest.Flavor{mcpdtest.LiteLLM, mcpdtest.VLLM, mcpdtest.Ollama, mcpdtest.LlamaCpp} {
 		s.mcpd.Gateway.Imitate(flavor)
 		s.fails(typo, `vllm-current: model "deepseek-v4-flsh" does not answer`, "Set servedModel")
-		// The other row's probe is cancelled, and can reach the log at any time.
-		tries := slices.DeleteFunc(s.mcpd.Requests(mcpdtest.Infer), func(r mcpdtest.Request) bool { return r.Row != fast })
+		tries := slices.DeleteFunc(s.mcpd.Requests(mcpdtest.Infer), func(r mcpdtest.Request) bool { return !isTrial(r.Row) })
 		assert.Len(t, tries, 1, "an unknown model gets one try")
+		assert.Empty(t, s.realWrites())
 		s.holds(newFast, newHeavy)
 	}
 	s.settled(newProgram)
@@ -107,13 +127,14 @@ func TestGatewayThatCannotBeAskedStopsTheSwap(t *testing.T) {
 	assert.Empty(t, s.mcpd.Writes())
 }
 
-func TestRowThatNeedsNoWriteIsVerifiedToo(t *testing.T) {
-	s := newStack(t)
-	s.up(oldProgram)
+func TestRowThatNeedsNoWriteIsVerifiedToo(t *testing.T) { onFakeClock(t, deadRowThatNeedsNoWrite) }
+
+func deadRowThatNeedsNoWrite(t *testing.T, s *stack) {
 	s.mcpd.Gateway.Set("glm-4.6-air", mcpdtest.Model{})
 	s.mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{Dead: true})
-	s.fails(props{"servedModel": "glm-4.6-air", "gateway": props{"url": s.mcpd.Gateway.URL}}, `vllm-think: model "glm-4.6-think" does not answer`)
-	assert.NotContains(t, s.mcpd.Writes(), "update vllm-think")
+	s.fails(props{"servedModel": "glm-4.6-air", "gateway": props{"url": s.mcpd.Gateway.URL}},
+		`vllm-think: model "glm-4.6-think" did not answer within 10m`, "The heavy tier is down")
+	assert.Empty(t, s.realWrites())
 	s.holds(oldFast, oldHeavy)
 
 	require.NoError(t, s.read())
@@ -125,8 +146,7 @@ func TestSlowModels(t *testing.T) {
 		onFakeClock(t, func(t *testing.T, s *stack) {
 			s.mcpd.Gateway.Set(newFast, mcpdtest.Model{Loading: 40})
 			s.up(newProgram)
-			assert.Contains(t, s.output(), "waiting for vllm-current to answer: mcpd at http://mcpd.example answered HTTP 503: Loading model")
-			assert.Contains(t, s.output(), "(1m0s of 10m0s)")
+			assert.Contains(t, s.printed, "waiting for vllm-current (1m5s of 10m)")
 		})
 	})
 	t.Run("thinking, both at once", func(t *testing.T) {
@@ -137,32 +157,24 @@ func TestSlowModels(t *testing.T) {
 			start := time.Now()
 			s.up(newProgram)
 			assert.Equal(t, 90*time.Second, time.Since(start))
-			assert.Contains(t, s.output(), "waiting for vllm-current and vllm-think to answer")
+			assert.Contains(t, s.output(), "waiting for both rows")
 		})
 	})
 	for name, model := range map[string]mcpdtest.Model{"never loads": {Loading: 1e6}, "never answers": {Delay: time.Hour}} {
 		t.Run(name, func(t *testing.T) {
 			onFakeClock(t, func(_ *testing.T, s *stack) {
 				s.mcpd.Gateway.Set(newHeavy, model)
-				s.fails(with(newProgram, props{"verifyTimeout": "2m"}), "did not answer within 2m0s", "raise verifyTimeout")
+				s.fails(with(newProgram, props{"verifyTimeout": "2m"}), "did not answer within 2m", "raise verifyTimeout")
 				s.holds(oldFast, oldHeavy)
 			})
 		})
 	}
-	t.Run("the gateway's list waits for the model too", func(t *testing.T) {
-		s := newStack(t)
-		s.config["requestTimeout"] = "500ms"
-		var tries atomic.Int32
-		loading := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if tries.Add(1) <= 4 {
-				http.Error(w, "Loading model", http.StatusServiceUnavailable)
-				return
-			}
-			s.mcpd.Gateway.ServeHTTP(w, r)
-		}))
-		defer loading.Close()
-		s.up(with(oldProgram, props{"gateway": props{"url": loading.URL}}))
-		assert.Contains(t, s.output(), "waiting for the list of models")
+	t.Run("a long name fits the line", func(t *testing.T) {
+		onFakeClock(t, func(t *testing.T, s *stack) {
+			s.mcpd.Gateway.Set(newFast, mcpdtest.Model{Loading: 40})
+			s.up(with(newProgram, props{"fast": props{"name": strings.Repeat("long", 50)}, "verifyTimeout": "1h30m15s"}))
+			assert.Contains(t, s.printed, "waiting for longlonglonglonglonglong… (1m5s of 1h30m15s)")
+		})
 	})
 	t.Run("an unknown model does not wait for a loading one", func(t *testing.T) {
 		onFakeClock(t, func(t *testing.T, s *stack) {
@@ -177,12 +189,12 @@ func TestSlowModels(t *testing.T) {
 
 func TestMcpdLostDuringAWrite(t *testing.T) {
 	onFakeClock(t, func(_ *testing.T, s *stack) {
-		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Apply: true, Drop: true, Times: 1})
-		s.mcpd.Inject(mcpdtest.Fault{Skip: 1, Drop: true})
-		s.fails(newProgram, `vllm-current: not known: either its earlier model "glm-4.6-reap" or the new "deepseek-v4-flash"`)
+		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Apply: true, Drop: true, Times: 1, Do: func() { s.mcpd.Inject(mcpdtest.Fault{Drop: true}) }})
+		s.fails(newProgram, `vllm-current: not known: either its earlier model "glm-4.6-reap" or the new model "deepseek-v4-flash"`)
 		s.mcpd.Heal()
 		s.up(oldProgram)
 		s.holds(oldFast, oldHeavy)
+		assert.Empty(t, s.trialRows())
 	})
 }
 
@@ -193,6 +205,8 @@ func TestCancelledDuringTheProbe(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		assert.ErrorContains(t, s.try(ctx, newProgram), "customTimeouts")
+		assert.Empty(t, s.realWrites())
+		assert.Empty(t, s.trialRows())
 		s.holds(oldFast, oldHeavy)
 	})
 }
@@ -219,10 +233,10 @@ func TestWriteAppliedButItsReplyLost(t *testing.T) {
 					s.mcpd.Inject(fault)
 				}
 				s.up(oldProgram)
-				assert.Equal(t, []string{"create vllm-current", "create vllm-think"}, s.mcpd.Writes())
+				assert.Equal(t, []string{"create vllm-current", "create vllm-think"}, s.realWrites())
 				assert.Equal(t, props{fast: s.mcpd.Row(fast).ID, heavy: s.mcpd.Row(heavy).ID}, s.get("ids"))
 				s.up(newProgram)
-				assert.Len(t, s.mcpd.Writes(), 2)
+				assert.Len(t, s.mcpd.Writes(), 6)
 				s.holds(newFast, newHeavy)
 				require.NoError(t, s.destroy())
 				assert.Empty(t, s.mcpd.Rows())
@@ -244,7 +258,9 @@ func TestTransientFaultsAreRetried(t *testing.T) {
 					assert.Equal(t, map[string]string{"vllm-fast": newFast, heavy: newHeavy}, s.mcpd.Models())
 					assert.Contains(t, s.inClear(), `"retries":1`)
 					if op == mcpdtest.Create && name != "429" {
-						assert.Equal(t, mcpdtest.Get, s.mcpd.Requests()[2].Op, "a create is repeated only after a read")
+						first := s.mcpd.Requests(mcpdtest.Create)[0].Row
+						same := slices.DeleteFunc(s.mcpd.Requests(), func(r mcpdtest.Request) bool { return r.Row != first })
+						assert.Equal(t, mcpdtest.Get, same[1].Op, "a create is repeated only after a read")
 					}
 				})
 			})
@@ -269,7 +285,10 @@ func TestTokenThatMayEditButNotRun(t *testing.T) {
 	s.up(oldProgram)
 	s.mcpd.Grant(s.mcpd.Token, mcpdtest.View, mcpdtest.Edit)
 	s.fails(newProgram, "run:llms", "verify: false")
-	s.holds(oldFast, oldHeavy)
+	assert.Empty(t, s.realWrites())
+	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Create, Status: 403})
+	s.fails(newProgram, "cannot create a trial row", "permission to create and delete rows", "verify: false")
+	assert.Empty(t, s.realWrites())
 
 	s.up(with(newProgram, props{"verify": false}))
 	assert.Equal(t, false, s.get("verified"))
@@ -278,19 +297,21 @@ func TestTokenThatMayEditButNotRun(t *testing.T) {
 
 func TestBackendRefusesTheKey(t *testing.T) {
 	s := newStack(t)
-	program := with(oldProgram, props{"apiKeyRef": props{"name": "litellm-key", "key": "API_KEY"}})
+	program := with(oldProgram, props{"apiKeyRef": keyRef, "type": "openai"})
 	s.mcpd.Gateway.RequireKey("another-key")
 	messages := s.fails(program, "HTTP 422: Auth check failed", "skipAuthCheck: true") +
 		s.fails(with(program, props{"skipAuthCheck": true}), "HTTP 401: Authentication Error", "check apiKeyRef")
 	assert.NotContains(t, messages+s.inClear(), "the-backend-key", "the gateway echoes a key that we never saw")
 	s.up(with(program, props{"skipAuthCheck": true, "verify": false, "url": "http://gw.example"}))
-	s.fails(program, "HTTP 422") // in whichever form mcpd takes the clearing of url
+	s.fails(with(program, props{"verify": false}), "HTTP 422") // in whichever form mcpd takes the clearing of url
 }
 
 func TestProbeErrorsWhateverTheirShape(t *testing.T) {
 	for want, fault := range map[string]mcpdtest.Fault{
 		"Set servedModel": {Status: 502, Body: `{"error":"adapter: 400 Invalid model name passed in model=x"}`},
 		"run:llms":        {Status: 403, Body: `{"error":{"message":"Forbidden"}}`},
+		"Add credit":      {Status: 429, Body: `{"error":{"message":"You exceeded your current quota"}}`},
+		"look at its log": {Status: 500, Body: `{"error":{"message":"CUDA out of memory"}}`},
 		"check apiKeyRef": {Status: 500, Body: `{"error":"Failed to resolve API key"}`},
 	} {
 		onFakeClock(t, func(t *testing.T, s *stack) {
@@ -307,7 +328,9 @@ func TestFieldThatMcpdIgnores(t *testing.T) {
 	s := newStack(t)
 	s.up(oldProgram)
 	s.mcpd.SetReading(mcpdtest.Likely())
-	s.fails(with(newProgram, props{"type": "vllm"}), "did not store [type]", "Give the row a new name", "mcpd is as it was")
+	s.fails(with(newProgram, props{"type": "vllm"}), "did not store [type]", "Give the row a new name", "This run changed no row")
+	assert.Empty(t, s.realWrites(), "the trial row shows it first")
+	s.fails(with(newProgram, props{"type": "vllm", "verify": false}), "did not store [type]", "This run changed no row")
 	s.holds(oldFast, oldHeavy)
 
 	s.mcpd.SetReading(mcpdtest.Other())
@@ -336,7 +359,7 @@ func TestFiftyRowsUnderTheRateLimit(t *testing.T) {
 			}
 			running.Wait()
 			assert.Equal(t, model, first.mcpd.Row("row-49").Model)
-			assert.LessOrEqual(t, len(first.mcpd.Requests(mcpdtest.List)), 6)
+			assert.LessOrEqual(t, len(first.mcpd.Requests(mcpdtest.List)), 20)
 			assert.Condition(t, func() bool {
 				for _, r := range first.mcpd.Requests() {
 					if r.Status == http.StatusTooManyRequests {

@@ -6,7 +6,8 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
-// These types are the one declaration of the resources' properties. infer makes the schema from them, and
+// These types, and those in llm_types.go and llmrow.go, are the one declaration of the resources' properties.
+// infer makes the schema from them, and
 // clean.go checks inputs against them: the check tag names the rule for a string.
 
 // Tier is the kind of work that a row is for.
@@ -36,7 +37,7 @@ func (LlmType) Values() []infer.EnumValue[LlmType] {
 }
 
 // ApiKeyRef names one key of an mcpd Secret. Its Go name is its name in the schema.
-type ApiKeyRef struct { //nolint:revive // spelt as Pulumi's SDKs spell it
+type ApiKeyRef struct { //nolint:revive // as Pulumi's SDKs name it
 	Name string `pulumi:"name"`
 	Key  string `pulumi:"key"`
 }
@@ -70,7 +71,8 @@ type Backend struct {
 
 // Annotate describes the properties.
 func (b *Backend) Annotate(a infer.Annotator) {
-	a.Describe(&b.Type, "The API that the backend speaks. A new row with no `type` gets `openai`.")
+	a.Describe(&b.Type, "The API that the backend speaks. A new row with no `type` gets `openai`. "+
+		"It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.")
 	a.Describe(&b.URL, "The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.")
 	a.Describe(&b.APIKeyRef, "The mcpd Secret that holds the backend's key.")
 }
@@ -102,10 +104,11 @@ type Safeguards struct {
 
 // Annotate describes the properties. Check fills in the defaults, so that every language gets the same ones.
 func (s *Safeguards) Annotate(a infer.Annotator) {
-	a.Describe(&s.Gateway, "When set, each model must be in this gateway's list before anything is written.")
-	a.Describe(&s.Verify, "Whether each row, written or not, must answer one small real inference through mcpd on every "+
-		"create and update. The token needs `run:llms`. Defaults to `true`.")
-	a.Describe(&s.VerifyTimeout, "How long to wait for a loading model, such as `90s`. An unknown model fails at once. "+
+	a.Describe(&s.Gateway, "When set, this gateway must serve each model before anything is written, and a preview "+
+		"warns of one that it does not list.")
+	a.Describe(&s.Verify, "Whether each row must answer one small real inference through mcpd before anything is switched. "+
+		"A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.")
+	a.Describe(&s.VerifyTimeout, "How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. "+
 		"Defaults to `"+defaultVerifyTimeout+"`.")
 	a.Describe(&s.Adopt, "Take over rows that already have these names, and never delete a row. Defaults to `false`.")
 	a.Describe(&s.SkipAuthCheck, "Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.")
@@ -121,99 +124,4 @@ type Proof struct {
 func (p *Proof) Annotate(a infer.Annotator) {
 	a.Describe(&p.IDs, "The mcpd id of each row that the resource owns, by row name.")
 	a.Describe(&p.Verified, "Whether the rows, as they are recorded here, have answered a real inference.")
-}
-
-// RowSpec is one row of an Llm, as the program gives it.
-type RowSpec struct {
-	Name  *string `pulumi:"name,optional"`
-	Model *string `pulumi:"model,optional"`
-	Details
-}
-
-// Annotate describes the properties.
-func (r *RowSpec) Annotate(a infer.Annotator) {
-	a.Describe(r, "One row of an `Llm`.")
-	a.Describe(&r.Name, "The row's name. Changing it makes the new row, verifies it, and then deletes the old one.")
-	a.Describe(&r.Model, "The row's model. `{served}` stands for `servedModel`, and `{family}` for `servedModel` "+
-		"without its last `-` segment.")
-}
-
-// RowState is one row of an Llm, as mcpd holds it.
-type RowState struct {
-	Name  string `pulumi:"name"`
-	Model string `pulumi:"model"`
-	Tier  *Tier  `pulumi:"tier,optional"`
-	Details
-	Backend
-}
-
-// Annotate describes the properties.
-func (r *RowState) Annotate(a infer.Annotator) {
-	a.Describe(r, "One row of an `Llm`, as mcpd holds it. `tier`, `type`, `url` and `apiKeyRef` appear only while "+
-		"the row's own differ from the resource's.")
-	a.Describe(&r.Name, "The row's name.")
-	a.Describe(&r.Model, "The row's model, with no placeholder.")
-	a.Describe(&r.Tier, "The row's tier, while it is the wrong one.")
-}
-
-// Pair is what the two rows of an Llm share.
-type Pair struct {
-	ServedModel *string `pulumi:"servedModel,optional" check:"model"`
-	Backend
-	Safeguards
-}
-
-// Annotate describes the properties.
-func (p *Pair) Annotate(a infer.Annotator) {
-	a.Describe(&p.ServedModel, "The name of the model that is served now. Needed unless both rows spell out their models.")
-}
-
-// LlmArgs are the inputs of an Llm.
-type LlmArgs struct {
-	Pair
-	Fast  *RowSpec `pulumi:"fast,optional"`
-	Heavy *RowSpec `pulumi:"heavy,optional"`
-}
-
-// Annotate describes the properties.
-func (l *LlmArgs) Annotate(a infer.Annotator) {
-	a.Describe(&l.Fast, "The row with `tier: fast`. Its name defaults to `vllm-current`, and its model to `{served}`.")
-	a.Describe(&l.Heavy, "The row with `tier: heavy`. Its name defaults to `vllm-think`, and its model to `{family}-think`.")
-}
-
-// LlmState is the outputs of an Llm.
-type LlmState struct {
-	Pair
-	Fast  RowState `pulumi:"fast"`
-	Heavy RowState `pulumi:"heavy"`
-	Proof
-}
-
-// Annotate describes the properties.
-func (l *LlmState) Annotate(a infer.Annotator) {
-	a.Describe(&l.Fast, "The row with `tier: fast`.")
-	a.Describe(&l.Heavy, "The row with `tier: heavy`.")
-}
-
-// LlmRowArgs are the inputs of an LlmRow.
-type LlmRowArgs struct {
-	Name  string `pulumi:"name"`
-	Tier  Tier   `pulumi:"tier" check:"tier"`
-	Model string `pulumi:"model" check:"model"`
-	Details
-	Backend
-	Safeguards
-}
-
-// Annotate describes the properties.
-func (l *LlmRowArgs) Annotate(a infer.Annotator) {
-	a.Describe(&l.Name, "The row's name. Changing it makes the new row, verifies it, and then deletes the old one.")
-	a.Describe(&l.Tier, "The tier that the row can fill.")
-	a.Describe(&l.Model, "The row's model.")
-}
-
-// LlmRowState is the outputs of an LlmRow.
-type LlmRowState struct {
-	LlmRowArgs
-	Proof
 }

@@ -2,68 +2,71 @@ package provider
 
 import (
 	"context"
-	"reflect"
-	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
-// doc is a resource's inputs or outputs, keyed by path: the members of fast and heavy stand beside the top-level
-// properties, as "fast.model". Each value keeps its own secret and unknown marks.
-type doc map[string]property.Value
-
-func flatten(m property.Map) doc {
-	d := doc{}
-	for key, v := range m.All {
-		if (key == "fast" || key == "heavy") && v.IsMap() {
-			for member, inner := range v.AsMap().All {
-				d[key+"."+member] = inner.WithSecret(inner.Secret() || v.Secret())
-			}
-		} else if !v.IsNull() {
-			d[key] = v
-		}
-	}
-	return d
+// value is one property with its marks. The zero value is a property that is not set.
+type value[T any] struct {
+	V                    T // zero while unknown
+	Set, Unknown, Secret bool
 }
 
-func (d doc) nest() property.Map {
-	m := map[string]property.Value{}
-	for path, v := range d {
-		if key, member, nested := strings.Cut(path, "."); nested {
-			var members property.Map
-			if m[key].IsMap() {
-				members = m[key].AsMap()
-			}
-			m[key] = property.New(members.Set(member, v))
-		} else {
-			m[key] = v
-		}
+func known[T any](v T) value[T] { return value[T]{V: v, Set: true} }
+
+// decode reads a property. A mark anywhere inside it goes to the whole, so that none can be lost.
+func decode[T any](v property.Value) value[T] {
+	decoded := value[T]{Set: !v.IsNull(), Unknown: v.HasComputed(), Secret: v.HasSecrets()}
+	if !decoded.Unknown {
+		decoded.V, _ = plain(v).(T)
 	}
-	return property.NewMap(m)
+	return decoded
 }
 
-func (d doc) has(path string) bool { _, ok := d[path]; return ok }
-
-// text and flag give the zero value for what is missing or unknown.
-func (d doc) text(path string) string { s, _ := plain(d[path]).(string); return s }
-func (d doc) flag(path string) bool   { b, _ := plain(d[path]).(bool); return b }
-
-func (d doc) texts(path string) (texts []string) {
-	items, _ := plain(d[path]).([]any)
-	for _, item := range items {
-		text, _ := item.(string)
-		texts = append(texts, text)
+// put is the reverse of decode.
+func (v value[T]) put(into map[string]property.Value, key string) {
+	if v.Unknown {
+		into[key] = property.New(property.Computed).WithSecret(v.Secret)
+	} else if v.Set {
+		into[key] = wrap(v.V).WithSecret(v.Secret)
 	}
-	return texts
+}
+
+// or gives a value that is not set its default.
+func (v value[T]) or(fallback T) value[T] {
+	if v.Set {
+		return v
+	}
+	return known(fallback)
+}
+
+func (v value[T]) untyped() value[any] { return value[any]{v.V, v.Set, v.Unknown, v.Secret} }
+
+// members returns the properties of an object, each with the object's secret mark.
+func members(object property.Value) property.Map {
+	all := map[string]property.Value{}
+	if object.IsMap() {
+		for key, member := range object.AsMap().All {
+			all[key] = member.WithSecret(member.Secret() || object.Secret())
+		}
+	}
+	return property.NewMap(all)
+}
+
+func text(v property.Value) string { return decode[string](v).V }
+
+func texts(v property.Value) (all []string) {
+	for _, item := range decode[[]any](v).V {
+		s, _ := item.(string)
+		all = append(all, s)
+	}
+	return all
 }
 
 // plain gives a value as JSON would hold it, with no marks. What is unknown is nil.
 func plain(v property.Value) any { return convert(v, false) }
-
-// same reports whether two values are equal but for their marks.
-func same(a, b property.Value) bool { return reflect.DeepEqual(plain(a), plain(b)) }
 
 // shown is plain with each secret masked, for the log.
 func shown(m property.Map) any { return convert(property.New(m), true) }
@@ -87,11 +90,11 @@ func convert(v property.Value, mask bool) any {
 		}
 		return items
 	case v.IsMap():
-		members := make(map[string]any, v.AsMap().Len())
+		object := make(map[string]any, v.AsMap().Len())
 		for key, member := range v.AsMap().All {
-			members[key] = convert(member, mask)
+			object[key] = convert(member, mask)
 		}
-		return members
+		return object
 	}
 	return notJSON{}
 }
@@ -107,11 +110,11 @@ func wrap(value any) property.Value {
 	case []string:
 		return wrapList(v)
 	case map[string]any:
-		members := make(map[string]property.Value, len(v))
+		object := make(map[string]property.Value, len(v))
 		for key, member := range v {
-			members[key] = wrap(member)
+			object[key] = wrap(member)
 		}
-		return property.New(members)
+		return property.New(object)
 	}
 	v, _ := property.Any(value) // what is left always converts
 	return v
@@ -125,7 +128,7 @@ func wrapList[T any](list []T) property.Value {
 	return property.New(items)
 }
 
-// hide keeps the secrets inside a value out of all that the call prints.
+// hide keeps the secrets inside a value out of any server's text that the call prints.
 func hide(ctx context.Context, v property.Value) {
 	switch {
 	case v.Secret():

@@ -3,141 +3,159 @@ package resolver
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
 // The longest Retry-After that is obeyed in full.
 const maxAskedPause = time.Minute
 
-// reading is what one list of the rows says of both tiers. It does not change once done is closed.
-type reading struct {
+// listing is what one list of the rows says of both tiers. It does not change once done is closed.
+type listing struct {
 	fast, heavy Choice
-	failed      bool
-	started     time.Time // its age counts from here, since mcpd may have answered at once
-	due         time.Time // from then on, a call starts the next reading
-	expires     time.Time // from then on, a call waits for the next reading
+	err         error
+	began       time.Time
+	due         time.Time // from then on, a call starts the next listing
+	expires     time.Time // from then on, a call waits for the next listing
 	done        chan struct{}
 }
 
-func (read *reading) choice(typed Tier) *Choice {
-	switch tier, err := mcpd.ParseTier(string(typed)); {
-	case err != nil:
-		return unknownTier(err)
-	case tier == Fast:
-		return &read.fast
+func (l *listing) choice(tier Tier) *Choice {
+	if tier == Fast {
+		return &l.fast
 	}
-	return &read.heavy
+	return &l.heavy
 }
 
-func (read *reading) miss(cause Cause, reason string) *reading {
-	read.fast = Choice{Result{Cause: cause, Reason: reason}, []string{}, []Skip{}}
-	read.heavy, read.failed = read.fast, true
-	return read
+func unanswered(cause Cause, err error) *listing {
+	return new(listing).missing(cause, err.Error(), err)
 }
 
-// read returns a reading that is young enough or, if afresh, one that begins after this call.
-func (r *Resolver) read(ctx context.Context, afresh bool) *reading {
-	if r == nil || r.client == nil {
-		return new(reading).miss(Unreachable, "the resolver was not made by FromEnv or New")
+func (l *listing) missing(cause Cause, reason string, err error) *listing {
+	l.fast = miss(cause, reason)
+	l.fast.Err = err
+	l.heavy, l.err = l.fast, err
+	return l
+}
+
+// cache holds the listings that a Resolver remembers. Each may be nil.
+type cache struct {
+	sync.Mutex
+	good    *listing // the last one that worked, however old
+	last    *listing // the last one that ended
+	running *listing
+}
+
+// passed looks at the wall clock too, since the monotonic one stands still while a machine sleeps.
+func passed(limit, now time.Time) bool {
+	return !now.Before(limit) || now.UnixNano() >= limit.UnixNano()
+}
+
+// read returns a listing that is young enough, and waits for mcpd only when there is none.
+func (r *Resolver) read(ctx context.Context) *listing {
+	c, now := &r.cache, time.Now()
+	c.Lock()
+	if c.last == nil || passed(c.last.due, now) {
+		r.start(ctx)
 	}
-	if ctx == nil {
-		ctx = context.Background()
-	}
-	now, last := time.Now(), r.last.Load()
+	good, last, running := c.good, c.last, c.running
+	c.Unlock()
 	switch {
-	case r.maxAge == 0:
-		own := &reading{started: now, done: make(chan struct{})}
-		go r.fetch(context.WithoutCancel(ctx), own)
-		return r.wait(ctx, own)
-	case last == nil:
-		return r.wait(ctx, r.start(ctx, nil))
-	case afresh && (!last.failed || !now.Before(last.due)):
-		begun := r.flight.Load() // perhaps before the change that the caller has met
-		if ended := r.wait(ctx, begun); ended != begun {
+	case good != nil && !passed(good.expires, now):
+		return good
+	// A failure is served too, also while the next try is under way, so that an outage makes nobody wait.
+	case last != nil && last.err != nil && (running == nil || !passed(last.expires, running.began)):
+		return last
+	}
+	return r.wait(ctx, running)
+}
+
+// readAfresh returns a listing that begins after this call or, in an outage, the failure.
+func (r *Resolver) readAfresh(ctx context.Context) *listing {
+	c := &r.cache
+	c.Lock()
+	earlier := c.running
+	c.Unlock()
+	if earlier != nil && r.maxAge > 0 {
+		if ended := r.wait(ctx, earlier); ended != earlier {
 			return ended
 		}
-		return r.wait(ctx, r.start(ctx, begun))
 	}
-
-	// A good reading outranks a failed refresh. A failure is served too, also while the next try is under way,
-	// so that an outage makes nobody wait.
-	known := r.good.Load()
-	if known == nil || afresh || !now.Before(known.expires) {
-		known = last
+	c.Lock()
+	next := c.last
+	if next == nil || next.err == nil || passed(next.due, time.Now()) {
+		r.start(ctx)
+		next = c.running
 	}
-	if next := r.flight.Load(); !now.Before(known.expires) && (!known.failed || next == last || !next.started.Before(known.expires)) {
-		return r.wait(ctx, r.start(ctx, last))
-	}
-	if !now.Before(last.due) {
-		r.start(ctx, last)
-	}
-	return known
+	c.Unlock()
+	return r.wait(ctx, next)
 }
 
-// wait returns the reading once it is done, or else a miss.
-func (r *Resolver) wait(ctx context.Context, read *reading) *reading {
+// start needs the lock. Callers share a listing that is under way, unless there is no cache.
+func (r *Resolver) start(ctx context.Context) {
+	if r.cache.running == nil || r.maxAge == 0 {
+		r.cache.running = &listing{began: time.Now(), done: make(chan struct{})}
+		// The listing belongs to no caller, so that no caller's cancellation can fail the rest.
+		go r.finish(context.WithoutCancel(ctx), r.cache.running)
+	}
+}
+
+// wait returns the listing once it is done, or else a miss.
+func (r *Resolver) wait(ctx context.Context, l *listing) *listing {
 	timeout := time.NewTimer(r.timeout - r.timeout/40) // returning takes time too
 	defer timeout.Stop()
 	select {
-	case <-read.done:
-		return read
+	case <-l.done:
+		return l
 	case <-timeout.C:
-		return new(reading).miss(Unreachable, fmt.Sprintf("mcpd is unreachable: no list of rows within %s", r.timeout))
+		return unanswered(Unreachable, fmt.Errorf("mcpd is unreachable: no list of rows within %s", r.timeout))
 	case <-ctx.Done():
-		return new(reading).miss(Canceled, fmt.Sprintf("the caller gave up before mcpd answered: %v", context.Cause(ctx)))
+		return unanswered(Canceled, fmt.Errorf("the caller gave up before mcpd answered: %w", context.Cause(ctx)))
 	}
 }
 
-// start returns the reading that follows seen, starting it unless another caller has.
-func (r *Resolver) start(ctx context.Context, seen *reading) *reading {
-	for {
-		flight := r.flight.Load()
-		if flight != seen {
-			return flight
-		}
-		next := &reading{started: time.Now(), done: make(chan struct{})}
-		if r.flight.CompareAndSwap(seen, next) {
-			go r.fetch(context.WithoutCancel(ctx), next)
-			return next
-		}
-	}
-}
-
-// fetch fills in a reading. It belongs to no caller, so no caller's cancellation can fail the rest.
-func (r *Resolver) fetch(ctx context.Context, read *reading) {
-	defer close(read.done)
-	err := r.pick(ctx, read)
-	read.due, read.expires = read.started.Add(r.maxAge/2), read.started.Add(r.maxAge)
-	if err != nil {
-		if httpjson.Denied(err) {
-			read.miss(Refused, err.Error())
-		} else {
-			read.miss(Unreachable, "cannot list the rows: "+err.Error())
-		}
-		life, asked := min(r.maxAge, DefaultMaxAge), min(httpjson.Details(err).RetryAfter, maxAskedPause)
-		read.due, read.expires = time.Now().Add(max(life/2, asked)), time.Now().Add(max(life, asked))
+// finish fills in a listing and stores it.
+func (r *Resolver) finish(ctx context.Context, l *listing) {
+	defer close(l.done)
+	if rows, err := r.list(ctx); err == nil {
+		l.fast, l.heavy = Pick(rows, Fast, r.prefer[Fast]), Pick(rows, Heavy, r.prefer[Heavy])
+		// Its age counts from the request, since mcpd may have answered at once.
+		l.due, l.expires = l.began.Add(r.maxAge/2), l.began.Add(r.maxAge)
+	} else {
+		r.fail(l, err)
 	}
 	if r.maxAge == 0 {
 		return
 	}
-	if err == nil {
-		r.good.Store(read)
-		// A timer ends the warm spell, so that a warm call need not read the clock, which costs more than all else
-		// that it does. The timer can be late by half the age limit before an answer is too old.
-		r.warm.Store(nil)
-		if left := time.Until(read.due); left > 0 {
-			r.warm.Store(read)
-			time.AfterFunc(left, func() { r.warm.CompareAndSwap(read, nil) })
-		}
+	c := &r.cache
+	c.Lock()
+	good, last := c.good, c.last
+	if l.err == nil {
+		c.good = l
+	} else if good != nil && mcpd.KindOf(l.err) == mcpd.RateLimited {
+		l.fast, l.heavy = good.fast, good.heavy
+		l.fast.Stale, l.heavy.Stale = true, true
 	}
-	r.last.Store(read)
+	c.last, c.running = l, nil
+	c.Unlock()
+	r.logChanges(ctx, l, good, last)
 }
 
-func (r *Resolver) pick(ctx context.Context, read *reading) (err error) {
-	defer func() {
+func (r *Resolver) fail(l *listing, err error) {
+	cause, reason := Unreachable, "cannot list the rows: "+err.Error()
+	if kind := mcpd.KindOf(err); kind == mcpd.TokenRefused || kind == mcpd.Forbidden {
+		cause, reason = Refused, err.Error()
+	}
+	l.missing(cause, reason, err)
+	life, asked := min(r.maxAge, DefaultMaxAge), min(mcpd.Details(err).RetryAfter, maxAskedPause)
+	l.due = time.Now().Add(max(life/2, asked))
+	l.expires = l.due.Add(life / 2)
+}
+
+func (r *Resolver) list(ctx context.Context) (rows []mcpd.Row, err error) {
+	defer func() { // in this goroutine, a transport's panic would end the service
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v", cause)
 		}
@@ -145,7 +163,23 @@ func (r *Resolver) pick(ctx context.Context, read *reading) (err error) {
 	// Just inside the callers' own limit, so that they get the real cause.
 	ctx, cancel := context.WithTimeoutCause(ctx, r.timeout-r.timeout/20, fmt.Errorf("timed out after %s", r.timeout))
 	defer cancel()
-	rows, err := r.client.List(ctx)
-	read.fast, read.heavy = Pick(rows, Fast, r.prefer[Fast]), Pick(rows, Heavy, r.prefer[Heavy])
-	return err
+	return r.client.List(ctx)
+}
+
+// logChanges compares a listing with the good one and the last one before it.
+func (r *Resolver) logChanges(ctx context.Context, l, good, last *listing) {
+	switch wasOut := last != nil && last.err != nil; {
+	case l.err != nil && !wasOut:
+		r.log.WarnContext(ctx, "mcpd's rows cannot be listed", "error", l.err)
+	case l.err == nil && wasOut:
+		r.log.InfoContext(ctx, "mcpd's rows can be listed again")
+	}
+	if l.err != nil || good == nil {
+		return
+	}
+	for _, tier := range []Tier{Fast, Heavy} {
+		if was, now := good.choice(tier), l.choice(tier); was.Name != now.Name || was.Model != now.Model {
+			r.log.InfoContext(ctx, "a tier's row has changed", "tier", tier, "row", now.Name, "model", now.Model, "oldRow", was.Name, "oldModel", was.Model)
+		}
+	}
 }

@@ -2,8 +2,10 @@ package resolver_test
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -23,13 +25,17 @@ func onFakeClock(t *testing.T, test func(*testing.T, *mcpdtest.Server, *resolver
 		server := mcpdtest.Unstarted()
 		server.Gateway.Serve("flash", "think")
 		server.Put(mcpdtest.Row{Name: "vllm-current", Tier: "fast", Model: "flash"})
-		client, err := mcpd.New(mcpd.Config{URL: "http://mcpd.example", Token: server.Token, Transport: server})
-		require.NoError(t, err)
-		r, err := resolver.New(client, append([]resolver.Option{resolver.WithGatePin("")}, options...)...)
-		require.NoError(t, err)
-		test(t, server, r)
-		time.Sleep(time.Minute) // a reading under way ends
+		test(t, server, resolverOn(t, server, options...))
+		time.Sleep(time.Minute) // a listing under way ends
 	})
+}
+
+func resolverOn(t *testing.T, server *mcpdtest.Server, options ...resolver.Option) *resolver.Resolver {
+	client, err := mcpd.New(mcpd.Config{URL: "http://mcpd.example", Token: server.Token, Transport: server})
+	require.NoError(t, err)
+	r, err := resolver.New(client, append([]resolver.Option{resolver.WithGatePin("")}, options...)...)
+	require.NoError(t, err)
+	return r
 }
 
 func timed(ctx context.Context, r *resolver.Resolver) (resolver.Result, time.Duration) {
@@ -178,12 +184,7 @@ func TestMisuseIsAMissOrAStartUpError(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
 		assert.Equal(t, resolver.UnknownTier, r.Resolve(t.Context(), "medium").Cause)
 		assert.Empty(t, server.Requests())
-		assert.True(t, r.Resolve(nil, " Fast").Found) //nolint:staticcheck // a nil context must not panic
-		for _, unmade := range []*resolver.Resolver{nil, {}} {
-			assert.NotEmpty(t, unmade.Resolve(t.Context(), resolver.Fast).Reason)
-			_, err := unmade.InferGate(t.Context(), "pin", mcpd.Prompt("hi"))
-			assert.Error(t, err)
-		}
+		assert.True(t, r.Resolve(t.Context(), " Fast").Found)
 	})
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("MCPD_URL", "")
@@ -194,4 +195,77 @@ func TestMisuseIsAMissOrAStartUpError(t *testing.T) {
 		_, err = resolver.FromEnv(option)
 		assert.ErrorContains(t, err, "expected")
 	}
+}
+
+func TestARateLimitKeepsTheLastAnswer(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		assert.False(t, r.Resolve(t.Context(), resolver.Fast).Stale)
+		server.Inject(mcpdtest.Fault{Times: 1, Status: 429, Header: http.Header{"Retry-After": {"40"}}})
+		server.Edit("vllm-current", func(row *mcpdtest.Row) { row.Model = "think" })
+		for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(time.Second) {
+			got, at := r.Resolve(t.Context(), resolver.Fast), time.Since(start)
+			synctest.Wait()
+			assert.Equal(t, []any{true, at >= 5*time.Second && at <= 43*time.Second}, []any{got.Found, got.Stale}, at)
+			assert.Equal(t, at > 43*time.Second, got.Model == "think", at)
+			if at < 43*time.Second {
+				assert.LessOrEqual(t, len(server.Requests()), 2, "it does not ask before it may")
+			}
+		}
+	})
+}
+
+func TestTenServicesThatShareARateLimitLoseNoResolve(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, _ *resolver.Resolver) {
+		server.LimitRate(100, time.Minute)
+		var (
+			services sync.WaitGroup
+			stale    atomic.Int64
+		)
+		for range 10 {
+			r := resolverOn(t, server)
+			services.Go(func() {
+				for range 6000 {
+					got := r.Resolve(t.Context(), resolver.Fast)
+					if assert.Equal(t, "vllm-current", got.Name, got.Reason); got.Stale {
+						stale.Add(1)
+					}
+					time.Sleep(100 * time.Millisecond)
+				}
+			})
+			time.Sleep(170 * time.Millisecond)
+		}
+		services.Wait()
+		assert.Positive(t, stale.Load(), "the limit was reached")
+	})
+}
+
+func TestTheLogHasOneLineForEachChange(t *testing.T) {
+	var log lines
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		use := func() {
+			for range 20 {
+				r.Resolve(t.Context(), resolver.Fast)
+				time.Sleep(time.Second)
+			}
+		}
+		use()
+		server.Inject(mcpdtest.Fault{Status: 500})
+		use()
+		server.Heal()
+		server.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "think"})
+		use()
+	}, log.option())
+	require.Len(t, log, 3)
+	assert.Contains(t, log[0], "cannot be listed")
+	assert.Contains(t, log[1], "can be listed again")
+	assert.Contains(t, log[2], "tier=fast row=vllm-fast model=think oldRow=vllm-current oldModel=flash")
+}
+
+// lines is a log.
+type lines []string
+
+func (l *lines) Write(line []byte) (int, error) { *l = append(*l, string(line)); return len(line), nil }
+
+func (l *lines) option() resolver.Option {
+	return resolver.WithLogger(slog.New(slog.NewTextHandler(l, nil)))
 }

@@ -2,8 +2,10 @@ package resolver_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log"
+	"strings"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
@@ -71,4 +73,21 @@ func ExamplePick() {
 	}, resolver.Heavy, []string{"vllm-think"})
 	fmt.Println(choice.Name, choice.Skipped)
 	// Output: vllm-think [{anthropic-fallback vllm-think is preferred} {my-laptop it is virtual}]
+}
+
+// An OpenAI library takes this client as its own, as in openai.NewClient(option.WithHTTPClient(r.HTTPClient())).
+func ExampleResolver_HTTPClient() {
+	r, stop := homelab()
+	defer stop()
+
+	resp, err := r.HTTPClient().Post("https://any.example/v1/chat/completions", "application/json",
+		strings.NewReader(`{"model": "fast", "messages": [{"role": "user", "content": "Say hello."}]}`))
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	var completion struct{ Model string }
+	err = json.NewDecoder(resp.Body).Decode(&completion)
+	fmt.Println(completion.Model, err)
+	// Output: deepseek-v4-flash <nil>
 }

@@ -44,18 +44,18 @@ func (r *Resolver) InferGate(ctx context.Context, llmProvider string, chat mcpd.
 	if !ok {
 		return r.Infer(ctx, Fast, chat)
 	}
-	answer, err := r.call(ctx, pin.Result, chat)
-	if err != nil && pin.Found {
-		err = fmt.Errorf("%w (%s)", err, pin.Reason)
+	if !pin.Found {
+		return Answer{}, &MissError{Cause: pin.Cause, Reason: pin.Reason}
 	}
-	return answer, err
+	completion, err := r.client.Infer(ctx, pin.Name, chat)
+	if err != nil {
+		err = fmt.Errorf("%s: %w (%s)", pin.Name, err, pin.Reason)
+	}
+	return Answer{Completion: completion, Name: pin.Name}, err
 }
 
 // Pin returns the pin that decides for a project with this llmProvider, if there is one.
 func (r *Resolver) Pin(llmProvider string) (GateChoice, bool) {
-	if r == nil || r.client == nil {
-		return GateChoice{}, false // Resolve says what is wrong
-	}
 	name, by := r.gatePin, GlobalPin
 	if name == "" {
 		name, by = strings.TrimSpace(llmProvider), ProjectPin

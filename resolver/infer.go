@@ -2,10 +2,16 @@ package resolver
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
+
+// maxFailovers bounds the further rows that one call tries, since each costs a request.
+const maxFailovers = 4
 
 // Answer is a completion, and the row that was asked.
 type Answer struct {
@@ -18,6 +24,8 @@ type Answer struct {
 type MissError struct {
 	Cause  Cause
 	Reason string
+	// Err is why the rows could not be listed, if they could not.
+	Err error
 }
 
 func (e *MissError) Error() string { return e.Reason }
@@ -27,23 +35,86 @@ func (e *MissError) Error() string { return e.Reason }
 //
 // The error is a [MissError] when no row fills the tier, and wraps [mcpd.ErrEmptyCompletion] when the reply has no text.
 func (r *Resolver) Infer(ctx context.Context, tier Tier, chat mcpd.Chat) (Answer, error) {
-	row := r.Resolve(ctx, tier)
-	answer, err := r.call(ctx, row, chat)
-	if mcpd.IsNotFound(err) && !mcpd.UnknownModel(err) {
-		if next := r.choose(ctx, tier, true).Result; next.Found && next.ID != row.ID || next.Cause == EmptyTier {
-			return r.call(ctx, next, chat)
-		}
+	var answer Answer
+	err := r.call(ctx, tier, func(client *mcpd.Client, row Candidate) (err error) {
+		answer.Name, answer.Model = row.Name, row.Model
+		answer.Completion, err = client.Infer(ctx, row.Name, chat)
+		return err
+	})
+	if errors.As(err, new(*MissError)) {
+		return Answer{}, err
 	}
 	return answer, err
 }
 
-func (r *Resolver) call(ctx context.Context, row Result, chat mcpd.Chat) (Answer, error) {
-	if !row.Found {
-		return Answer{}, &MissError{row.Cause, row.Reason}
-	}
-	completion, err := r.client.Infer(ctx, row.Name, chat)
+// sender sends one prompt to one row.
+type sender func(*mcpd.Client, Candidate) error
+
+// call is the one path of a call by tier: resolve, send, and resolve afresh once if the row has gone.
+func (r *Resolver) call(ctx context.Context, typed Tier, send sender) error {
+	tier, err := mcpd.ParseTier(string(typed))
 	if err != nil {
-		err = fmt.Errorf("%s: %w", row.Name, err)
+		return &MissError{Cause: UnknownTier, Reason: unknownTier(err).Reason}
 	}
-	return Answer{Completion: completion, Name: row.Name, Model: row.Model}, err
+	listed := r.read(ctx)
+	choice := listed.choice(tier)
+	if listed.err != nil && ctx.Err() == nil {
+		// The inference itself will say if mcpd is down.
+		r.cache.Lock()
+		if good := r.cache.good; good != nil && good.choice(tier).Found {
+			choice = good.choice(tier)
+		}
+		r.cache.Unlock()
+	}
+	if err = r.sendTo(ctx, tier, choice, send); mcpd.IsNotFound(err) && !mcpd.Details(err).MayHaveApplied {
+		if listed = r.readAfresh(ctx); listed.err == nil && !slices.Equal(r.rowsToTry(listed.choice(tier)), r.rowsToTry(choice)) {
+			return r.sendTo(ctx, tier, listed.choice(tier), send)
+		}
+	}
+	return err
+}
+
+// sendTo sends to the tier's row and then, with failover, to each next one while the prompt has reached no model.
+func (r *Resolver) sendTo(ctx context.Context, tier Tier, choice *Choice, send sender) error {
+	if !choice.Found {
+		return &MissError{choice.Cause, choice.Reason, choice.Err}
+	}
+	rows, passedOver := r.rowsToTry(choice), ""
+	for ; len(rows) > 1; rows = rows[1:] {
+		err := send(r.client.Impatient(), rows[0])
+		if !mayFailOver(err) {
+			return named(rows[0], err, passedOver)
+		}
+		r.log.WarnContext(ctx, "a call fails over", "tier", tier, "row", rows[0].Name, "next", rows[1].Name, "error", err)
+		passedOver += fmt.Sprintf(" (after %s: %v)", rows[0].Name, err)
+	}
+	return named(rows[0], send(r.client, rows[0]), passedOver)
+}
+
+func (r *Resolver) rowsToTry(choice *Choice) []Candidate {
+	if !r.failover || !choice.Found {
+		return choice.Rows[:min(len(choice.Rows), 1)]
+	}
+	rows := []Candidate{choice.Rows[0]}
+	for _, row := range choice.Rows[1:] {
+		if len(rows) > maxFailovers {
+			break
+		}
+		if !strings.HasPrefix(row.Name, mcpd.TrialPrefix) && mcpd.CanInfer(row.Type) == nil {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func mayFailOver(err error) bool {
+	e := mcpd.Details(err)
+	return !e.MayHaveApplied && (e.Kind == mcpd.UnknownModel || e.Kind == mcpd.Starting || e.Kind == mcpd.Unavailable)
+}
+
+func named(row Candidate, err error, passedOver string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w%s", row.Name, err, passedOver)
 }

@@ -111,3 +111,76 @@ func TestAPinThatFailsIsNotSwappedForAnotherRow(t *testing.T) {
 		assert.Len(t, server.Requests(), 1)
 	})
 }
+
+func TestACallGoesToTheLastKnownRowWhenTheListFails(t *testing.T) {
+	for _, fault := range []mcpdtest.Fault{{Status: 429, Header: http.Header{"Retry-After": {"60"}}}, {Status: 500}, {Hang: true}} {
+		onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+			r.Resolve(t.Context(), resolver.Fast)
+			fault.Op = mcpdtest.List
+			server.Inject(fault)
+			for range 10 {
+				time.Sleep(20 * time.Second)
+				_, err := r.Infer(t.Context(), resolver.Fast, hello)
+				assert.NoError(t, err)
+			}
+		})
+	}
+}
+
+func withSpares(server *mcpdtest.Server) {
+	server.Put(mcpdtest.Row{Name: "cli", Tier: "fast", Model: "think", Type: "gemini-cli"})
+	server.Put(mcpdtest.Row{Name: "zz-trial-a", Tier: "fast", Model: "think"})
+	server.Put(mcpdtest.Row{Name: "zzz-cloud", Tier: "fast", Model: "think"})
+}
+
+func TestFailover(t *testing.T) {
+	backend := func(status int, message string) mcpdtest.Fault {
+		return mcpdtest.Fault{Op: mcpdtest.Infer, Row: "vllm-current", Status: status, Body: `{"error":{"message":"` + message + `"}}`}
+	}
+	for name, c := range map[string]struct {
+		fault     mcpdtest.Fault
+		failsOver bool
+	}{
+		"unknown":               {backend(400, "Invalid model name passed in model=flash"), true},
+		"a closed port":         {backend(500, "Hosted_vllmException - Cannot connect to host"), true},
+		"loading":               {backend(503, "Loading model"), true},
+		"overloaded":            {backend(529, "Overloaded"), true},
+		"a timeout":             {backend(408, "litellm.Timeout"), false},
+		"a proxy's timeout":     {backend(504, ""), false},
+		"it died while at work": {backend(500, "Hosted_vllmException - Server disconnected"), false},
+		"it failed":             {backend(500, "oops"), false},
+		"a bad request":         {backend(400, "the prompt is too long"), false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var log lines
+			onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+				withSpares(server)
+				server.Inject(c.fault)
+				start := time.Now()
+				answer, err := r.Infer(t.Context(), resolver.Fast, hello)
+				assert.Zero(t, time.Since(start))
+				if !c.failsOver {
+					assert.Error(t, err)
+					assert.Len(t, server.Requests(mcpdtest.Infer), 1)
+					return
+				}
+				require.NoError(t, err)
+				assert.Equal(t, []any{"zzz-cloud", "think", 2}, []any{answer.Name, answer.Model, len(server.Requests(mcpdtest.Infer))})
+				require.Len(t, log, 1)
+				assert.Contains(t, log[0], "row=vllm-current next=zzz-cloud")
+
+				_, err = resolverOn(t, server).Infer(t.Context(), resolver.Fast, hello)
+				assert.ErrorContains(t, err, "vllm-current", "it is off by default")
+			}, resolver.WithFailover(), log.option())
+		})
+	}
+}
+
+func TestWhenEveryRowFailsTheErrorNamesEach(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		withSpares(server)
+		server.Gateway.Serve()
+		_, err := r.Infer(t.Context(), resolver.Fast, hello)
+		assert.Regexp(t, "^zzz-cloud: .*model=think .after vllm-current: .*model=flash", err.Error())
+	}, resolver.WithFailover())
+}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 // Tier is the kind of work that a row is for.
@@ -48,6 +49,8 @@ func (c Cause) String() string {
 // Result is the row that fills a tier, or why there is none.
 type Result struct {
 	Found bool
+	// Stale is set when mcpd's rate limit has kept the resolver from reading the rows within the age limit.
+	Stale bool
 	// Cause is for code to switch on when Found is false.
 	Cause Cause
 	// Name, Model and ID are the row's.
@@ -63,7 +66,14 @@ type Choice struct {
 	Candidates []string
 	// Skipped holds each other row of the tier, by name.
 	Skipped []Skip
+	// Rows says more of each candidate, in the same order.
+	Rows []Candidate
+	// Err is why the rows could not be listed, if they could not.
+	Err error
 }
+
+// Candidate is a row that can fill a tier.
+type Candidate struct{ Name, Model, Type, ID string }
 
 // Skip is a row that was passed over.
 type Skip struct {
@@ -79,22 +89,7 @@ func Preference(tier Tier, given ...string) []string {
 		fallback = []string{"vllm-think", "vllm-thinking"}
 	}
 	fromEnv := strings.Split(os.Getenv("MCPCTL_LLM_PREFER_"+strings.ToUpper(string(tier))), ",")
-	return FirstList(given, fromEnv, fallback)
-}
-
-// FirstList returns the first of the lists that holds a name, without spaces and empty items.
-func FirstList(lists ...[]string) (names []string) {
-	for _, list := range lists {
-		for _, name := range list {
-			if name = strings.TrimSpace(name); name != "" {
-				names = append(names, name)
-			}
-		}
-		if len(names) > 0 {
-			break
-		}
-	}
-	return names
+	return clean.FirstList(given, fromEnv, fallback)
 }
 
 // Pick applies the resolution rules. It is pure, and the order of rows does not matter.
@@ -133,7 +128,10 @@ func Pick(rows []mcpd.Row, tier Tier, prefer []string) Choice {
 			choice.Reason = fmt.Sprintf("first by name among the %s rows, none of which is in the preference list", tier)
 			lost = best.Name + " comes first by name"
 		}
+		choice.Candidates, choice.Rows = make([]string, 0, len(candidates)), make([]Candidate, 0, len(candidates))
+		choice.Skipped = slices.Grow(choice.Skipped, len(candidates)-1)
 		for _, row := range candidates {
+			choice.Rows = append(choice.Rows, Candidate{row.Name, row.Model, row.Type, row.ID})
 			if choice.Candidates = append(choice.Candidates, row.Name); row != best {
 				choice.Skipped = append(choice.Skipped, Skip{row.Name, lost})
 			}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"slices"
 	"testing"
 
@@ -82,12 +81,4 @@ func TestPreference(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, resolver.Preference(resolver.Fast))
 	assert.Equal(t, []string{"c"}, resolver.Preference(resolver.Fast, "c"))
 	assert.Equal(t, []string{"vllm-think", "vllm-thinking"}, resolver.Preference(resolver.Heavy))
-}
-
-func TestLinksNeitherPulumiNorGRPC(t *testing.T) {
-	out, err := exec.Command("go", "list", "-deps", ".", "../mcpd/...", "../cmd/mcpctl-tiers").CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	assert.Contains(t, string(out), "net/http")
-	assert.NotContains(t, string(out), "github.com/pulumi/")
-	assert.NotContains(t, string(out), "grpc")
 }

@@ -1,15 +1,15 @@
 // Package resolver answers "which row is the fast one?" by the same rules as the lookupTier function of a stack.
-// [Pick] is those rules, and [Resolver] is a cache around them for services.
+// [Pick] is those rules, and [Resolver] is a cache around them for services. With [Resolver.HTTPClient], any OpenAI
+// client asks for "fast" or "heavy" as its model.
 package resolver
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
@@ -27,11 +27,9 @@ type Resolver struct {
 	timeout, maxAge time.Duration
 	prefer          map[Tier][]string
 	gatePin         string
-
-	warm   atomic.Pointer[reading] // a good reading, until it is due for a refresh
-	good   atomic.Pointer[reading] // the last good reading
-	last   atomic.Pointer[reading] // the last reading, good or not
-	flight atomic.Pointer[reading] // the newest reading, which may be under way
+	failover        bool
+	log             *slog.Logger
+	cache           cache
 }
 
 // Option changes a default.
@@ -40,7 +38,8 @@ type Option func(*Resolver)
 // WithTimeout sets how long Resolve waits for mcpd and, with [FromEnv], how long a failing inference is tried again.
 func WithTimeout(d time.Duration) Option { return func(r *Resolver) { r.timeout = d } }
 
-// WithMaxAge sets the age of the oldest answer that is served from the cache. With 0, every call reads mcpd.
+// WithMaxAge sets the age of the oldest answer that is served from the cache. With 0, nothing is kept,
+// and every call reads mcpd.
 func WithMaxAge(d time.Duration) Option { return func(r *Resolver) { r.maxAge = d } }
 
 // WithPreference sets a tier's preference list. See [Preference] for what it replaces.
@@ -50,6 +49,13 @@ func WithPreference(tier Tier, names ...string) Option {
 
 // WithGatePin sets the row that every gate uses, in place of MCPCTL_GATE_SELECTION_LLM.
 func WithGatePin(name string) Option { return func(r *Resolver) { r.gatePin = name } }
+
+// WithFailover has a call try the tier's next candidate when a row's model is unknown or starting, and the prompt
+// cannot have reached it. It is off by default, since the next candidate may be a paid cloud model.
+func WithFailover() Option { return func(r *Resolver) { r.failover = true } }
+
+// WithLogger logs one line when a tier's row changes, an outage begins or ends, or a call fails over.
+func WithLogger(log *slog.Logger) Option { return func(r *Resolver) { r.log = log } }
 
 // FromEnv returns a resolver for the mcpd named by MCPD_URL and MCPD_TOKEN, or by ~/.mcpctl/credentials.
 // Bad or missing configuration fails here. It makes no request.
@@ -67,9 +73,6 @@ func FromEnv(options ...Option) (*Resolver, error) {
 // New returns a resolver that reads through client. The preference lists and the gate's pin still come from
 // the environment unless an option sets them.
 func New(client *mcpd.Client, options ...Option) (*Resolver, error) {
-	if client == nil {
-		return nil, errors.New("client: expected an mcpd client, got nil")
-	}
 	r, err := configured(options)
 	if err != nil {
 		return nil, err
@@ -85,6 +88,9 @@ func configured(options []Option) (*Resolver, error) {
 	}
 	for _, option := range options {
 		option(r)
+	}
+	if r.log == nil {
+		r.log = slog.New(slog.DiscardHandler)
 	}
 	prefer := map[Tier][]string{Fast: Preference(Fast), Heavy: Preference(Heavy)}
 	for typed, names := range r.prefer {
@@ -104,44 +110,34 @@ func configured(options []Option) (*Resolver, error) {
 	return r, nil
 }
 
-// Resolve returns the row that fills the tier. It returns within the timeout and never panics.
-// When the cache is warm it takes no lock and allocates nothing.
+// Resolve returns the row that fills the tier. It returns within the timeout, and allocates nothing while the
+// cache is warm.
 func (r *Resolver) Resolve(ctx context.Context, tier Tier) Result {
-	return *r.resolve(ctx, tier) // small enough to inline, which halves the cost of a warm call
-}
-
-func (r *Resolver) resolve(ctx context.Context, tier Tier) *Result {
-	if r != nil {
-		if warm := r.warm.Load(); warm != nil {
-			switch tier {
-			case Fast:
-				return &warm.fast.Result
-			case Heavy:
-				return &warm.heavy.Result
-			}
-		}
+	tier, err := mcpd.ParseTier(string(tier))
+	if err != nil {
+		return unknownTier(err).Result
 	}
-	return &r.choose(ctx, tier, false).Result
+	return r.read(ctx).choice(tier).Result
 }
 
 // Explain returns, for each of the tiers, the Result and the rows that lost. All come from one list of the rows.
 func (r *Resolver) Explain(ctx context.Context, tiers ...Tier) []Choice {
-	read := r.read(ctx, false)
+	listed := r.read(ctx)
 	choices := make([]Choice, len(tiers))
-	for i, tier := range tiers {
-		choice := read.choice(tier)
-		choices[i] = Choice{choice.Result, slices.Clone(choice.Candidates), slices.Clone(choice.Skipped)}
+	for i, typed := range tiers {
+		tier, err := mcpd.ParseTier(string(typed))
+		if err != nil {
+			choices[i] = unknownTier(err)
+			continue
+		}
+		c := listed.choice(tier)
+		choices[i] = Choice{c.Result, slices.Clone(c.Candidates), slices.Clone(c.Skipped), slices.Clone(c.Rows), c.Err}
 	}
 	return choices
 }
 
-func (r *Resolver) choose(ctx context.Context, tier Tier, afresh bool) *Choice {
-	if _, err := mcpd.ParseTier(string(tier)); err != nil {
-		return unknownTier(err) // worth no request
-	}
-	return r.read(ctx, afresh).choice(tier)
-}
+func unknownTier(err error) Choice { return miss(UnknownTier, "tier: "+err.Error()) }
 
-func unknownTier(err error) *Choice {
-	return &Choice{Result: Result{Cause: UnknownTier, Reason: "tier: " + err.Error()}}
+func miss(cause Cause, reason string) Choice {
+	return Choice{Result: Result{Cause: cause, Reason: reason}, Candidates: []string{}, Skipped: []Skip{}}
 }

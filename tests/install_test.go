@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -63,18 +64,70 @@ func TestInstallFromAClone(t *testing.T) {
 	swaps()
 }
 
-func TestInstallIntoASeparateGoModule(t *testing.T) {
-	e, module := newEngine(t), t.TempDir()
-	for name, example := range map[string][]string{"llm-target": {"main.go"}, "gate": {"main.go", "gate.go"}} {
-		require.NoError(t, os.Mkdir(filepath.Join(module, name), 0o700))
-		for _, file := range example {
-			inDir(t, module, nil, "cp", filepath.Join(e.Root, "examples", name, file), name)
+const modulePath = "github.com/mcpctl/pulumi-mcpctl/"
+
+// outsideModule is a user's Go module. It returns a function that runs go in it.
+func outsideModule(t *testing.T, goMod string) (dir string, goIn func(args ...string) string) {
+	dir = t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module example.com/theirs\n\n"+goMod), 0o600))
+	return dir, func(args ...string) string { return inDir(t, dir, nil, "go", args...) }
+}
+
+func TestInstallTheResolverChangesNoVersionOfAService(t *testing.T) {
+	e := newEngine(t)
+	dir, goIn := outsideModule(t, `go 1.25.0
+
+require (
+	go.opentelemetry.io/otel v1.16.0
+	google.golang.org/grpc v1.56.3
+)
+`)
+	versions := func() []string {
+		goIn("mod", "tidy")
+		goIn("list", "-m", "all") // the first may print what it downloads
+		return strings.Split(goIn("list", "-m", "-f", "{{.Path}} {{.Version}} {{if .Main}}go {{.GoVersion}}{{end}}", "all"), "\n")
+	}
+	const old = `package main; import (_ "go.opentelemetry.io/otel"; _ "google.golang.org/grpc")`
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "old.go"), []byte(old), 0o600))
+	before := versions()
+
+	inDir(t, filepath.Join(e.Root, "examples", "gate"), nil, "cp", "main.go", "gate.go", dir)
+	for _, module := range []string{"mcpd", "resolver"} { // as docs/install.md says
+		goIn("mod", "edit", "-replace", modulePath+module+"="+filepath.Join(e.Root, module))
+	}
+	after := versions()
+	assert.Subset(t, after, before)
+	assert.Contains(t, after, "example.com/theirs  go 1.25.0")
+	assert.Len(t, after, len(before)+3, "mcpd, resolver and backoff")
+	goIn("build", "-o", "service", ".")
+	assert.Contains(t, inDir(t, dir, nil, filepath.Join(dir, "service"), "-help"), "-listen")
+}
+
+func TestInstallTheSDKBringsNoProviderFramework(t *testing.T) {
+	e := newEngine(t)
+	dir, goIn := outsideModule(t, "go 1.26.6\n")
+	inDir(t, dir, nil, "cp", filepath.Join(e.Root, "examples", "llm-target", "main.go"), ".")
+	goIn("mod", "edit", "-replace", modulePath+"sdk="+filepath.Join(e.Root, "sdk"))
+	goIn("mod", "tidy")
+	goIn("build", "-o", "stack", ".")
+	modules := goIn("mod", "graph")
+	assert.Contains(t, modules, "pulumi/pulumi/sdk/v3")
+	assert.NotContains(t, modules, "pulumi-go-provider")
+	assert.NotContains(t, modules, "pulumi/pulumi/pkg")
+}
+
+// No container engine is at hand, so this does what the Containerfile's first stage does.
+func TestInstallTheContainerfileCopiesAllThatItBuildsFrom(t *testing.T) {
+	e, src := newEngine(t), t.TempDir()
+	text, err := os.ReadFile(filepath.Join(e.Root, "deploy", "Containerfile"))
+	require.NoError(t, err)
+	for line := range strings.Lines(string(text)) {
+		switch words := strings.Fields(line); {
+		case strings.HasPrefix(line, "COPY ") && !strings.HasPrefix(words[1], "--"):
+			inDir(t, e.Root, nil, "cp", append(append([]string{"-R", "--parents"}, words[1:len(words)-1]...), src)...)
+		case strings.HasPrefix(line, "RUN "):
+			inDir(t, src, nil, "sh", "-c", strings.TrimPrefix(line, "RUN "))
 		}
 	}
-	inDir(t, module, nil, "go", "mod", "init", "example.com/kubernetes-deployment")
-	inDir(t, module, nil, "go", "mod", "edit", "-replace", "github.com/mcpctl/pulumi-mcpctl="+e.Root)
-	inDir(t, module, nil, "go", "mod", "tidy")
-	inDir(t, module, nil, "go", "build", "-o", "bin/", "./...")
-	assert.FileExists(t, filepath.Join(module, "bin", "llm-target"))
-	assert.Contains(t, inDir(t, module, nil, filepath.Join(module, "bin", "gate"), "-help"), "-listen")
+	assert.Contains(t, inDir(t, src, nil, "./mcpctl-tiers", "--version"), version.Version)
 }

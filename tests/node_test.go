@@ -4,11 +4,14 @@ package tests
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
@@ -47,7 +50,21 @@ func TestNodeMigrationThenSwap(t *testing.T) {
 		now := e.Mcpd.Row(row.Name)
 		assert.Equal(t, []string{row.ID, row.Type, row.Description}, []string{now.ID, now.Type, now.Description})
 	}
-	for _, write := range e.Mcpd.Writes() {
+	for _, write := range e.RealWrites() {
 		assert.Contains(t, write, "update ")
+	}
+}
+
+// The script fails on a reply that the official client does not accept.
+func TestNodeOfficialMCPClient(t *testing.T) {
+	for mode, protocol := range map[string]string{"legacy": "2025-", "auto": "2026-07-28"} {
+		t.Run(mode, func(t *testing.T) {
+			e := newEngine(t)
+			e.Mcpd.Put(mcpdtest.Row{Name: fast, Tier: "fast", Model: "gone"})
+			e.Mcpd.Put(mcpdtest.Row{Name: heavy, Tier: "heavy", Model: oldHeavy})
+			e.Mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{Delay: 14 * time.Second})
+			out := e.Run("node", filepath.Join(e.Root, "dist", "programs", "bin", "mcp.js"), filepath.Join(e.Bin, "mcpctl-tiers"), mode)
+			assert.Contains(t, out, "passed under protocol "+protocol)
+		})
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/version"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 
@@ -12,8 +13,11 @@ func TestRenamingOrReplacingTheResource(t *testing.T) {
 	e := deployed(t)
 	rows := e.Mcpd.Rows()
 	assert.Contains(t, e.UpFails("--replace", llmURN), "drop --replace")
+	e.llm("llm", "servedModel: "+oldFast, "deleteBeforeReplace: true")
+	assert.Contains(t, e.UpFails("--replace", llmURN), "drop --replace")
 	e.llm("renamed", "servedModel: "+oldFast, "")
 	assert.Contains(t, e.UpFails(), "aliases")
+	assert.Contains(t, e.UpFails("--continue-on-error"), "the row is not deleted")
 	e.llm("renamed", "servedModel: "+oldFast, "aliases: ['"+llmURN+"']")
 	e.Up()
 
@@ -62,7 +66,7 @@ func TestNoProviderSettingReplacesAnything(t *testing.T) {
 	assert.NotContains(t, e.State(), "another-token", "though it was not set as a secret")
 	e.settled()
 
-	e.llm("llm", "servedModel: "+oldFast, "version: 0.1.0")
+	e.llm("llm", "servedModel: "+oldFast, "version: "+version.Version)
 	assert.NotContains(t, e.Up(), "replace")
 	e.Program(`resources:
   mcpd: {type: 'pulumi:providers:mcpctl', properties: {requestTimeout: 9s, preferFast: [x]}}
@@ -95,4 +99,54 @@ func TestRefreshKeepsTheStateWhenItCannotTell(t *testing.T) {
 	assert.Contains(t, out, "hidden from this token")
 	assert.Contains(t, out, "made again by someone else")
 	assert.Equal(t, ids, e.Outputs("llm")["ids"])
+}
+
+// Each provider is a process of its own.
+func TestRowsThatMoveToAResourceOfAnotherProviderAreNotDeleted(t *testing.T) {
+	e := deployed(t)
+	rows := e.Mcpd.Rows()
+	const program = `resources:
+  other: {type: 'pulumi:providers:mcpctl'}
+  renamed: {type: 'mcpctl:index:Llm', properties: {servedModel: %s, adopt: %t}, options: {provider: "${other}"}}
+`
+	e.Program(program, oldFast, false)
+	e.UpFails("--continue-on-error")
+	e.Program(program, oldFast, true)
+	assert.Contains(t, e.Up(), "left behind")
+	assert.Nil(t, e.Outputs("llm"))
+	assert.Equal(t, rows, e.Mcpd.Rows())
+}
+
+func TestARenamedResourceWhoseStepIsSkippedDeletesNothing(t *testing.T) {
+	e := deployed(t)
+	rows := e.Mcpd.Rows()
+	e.Program(`resources:
+  first: {type: 'mcpctl:index:LlmRow', properties: {name: first, tier: fast, model: typo}}
+  renamed: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}, options: {dependsOn: ["${first}"]}}
+`, oldFast)
+	e.UpFails("--continue-on-error")
+	assert.Equal(t, rows, e.Mcpd.Rows())
+}
+
+func TestDestroyThatRunsTheProgram(t *testing.T) {
+	e := deployed(t)
+	e.Pulumi("destroy", "--yes", "--run-program")
+	assert.Empty(t, e.Mcpd.Rows())
+}
+
+func TestAnotherMcpdForOneRun(t *testing.T) {
+	e, other := deployed(t), mcpdtest.New(t, oldFast, oldHeavy)
+	e.Env["MCPD_URL"] = other.URL
+	for _, out := range []string{e.UpFails(), e.Fails("destroy", "--yes", "--skip-preview")} {
+		assert.Contains(t, out, "rows are at "+e.Mcpd.URL+", and "+other.URL+" has none")
+	}
+	assert.Empty(t, other.Writes())
+	e.Env["MCPD_URL"] = e.Mcpd.URL
+	e.settled()
+}
+
+func TestAnExpiredTokenFailsThePreview(t *testing.T) {
+	e := deployed(t)
+	e.Mcpd.Grant(e.Mcpd.Token)
+	assert.Contains(t, e.Fails("preview", "--expect-no-changes"), "HTTP 401")
 }

@@ -1,13 +1,11 @@
 package tests
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -83,27 +81,8 @@ resources:
 
 func TestAServiceNeverFailsWhileItsRowIsRenamed(t *testing.T) {
 	e := deployed(t)
-	r := newResolver(t, e.Mcpd, resolver.WithMaxAge(time.Hour)) // so that the cache is sure to hold the old name
-	ctx, stop := context.WithCancel(t.Context())
-	var service sync.WaitGroup
-	ask := func() string {
-		answer, err := r.Infer(t.Context(), resolver.Fast, mcpd.Prompt("hi"))
-		assert.NoError(t, err)
-		return answer.Name
-	}
-	assert.Equal(t, fast, ask())
-	for range 4 {
-		service.Go(func() {
-			for ticks := time.Tick(10 * time.Millisecond); ctx.Err() == nil; <-ticks {
-				ask()
-			}
-		})
-	}
-	defer service.Wait()
-	defer stop()
-
+	defer e.NoCallFails(resolver.WithMaxAge(time.Hour))() // so that the cache is sure to hold the old name
 	e.llm("llm", "fast: {name: vllm-fast}, servedModel: "+oldFast, "")
 	assert.Contains(t, e.Pulumi("up", "--yes"), "vllm-current will be deleted")
-	assert.Equal(t, []string{"create vllm-fast", "delete vllm-current"}, e.Mcpd.Writes())
-	assert.Equal(t, "vllm-fast", ask())
+	assert.Equal(t, []string{"create vllm-fast", "delete vllm-current"}, e.RealWrites())
 }

@@ -21,7 +21,7 @@ func TestNoSecretReachesOutputLogsOrState(t *testing.T) {
 	e.Mcpd.SetSecret("litellm-key", "HUSH_KEY", "x")
 	program := func(served, gateway string) {
 		e.llm("llm", fmt.Sprintf(`servedModel: {"fn::secret": %s}, gateway: {url: "%s", apiKey: the-gateway-key},
-      apiKeyRef: {name: litellm-key, key: {"fn::secret": HUSH_KEY}},
+      type: openai, apiKeyRef: {name: litellm-key, key: {"fn::secret": HUSH_KEY}},
       fast: {extraConfig: {a: plain-extra, b: {c: {"fn::secret": marked-extra}, d: 1, e: 2}}}`, served, gateway), "")
 	}
 	verbose := []string{"--debug", "--diff"}
@@ -35,7 +35,7 @@ func TestNoSecretReachesOutputLogsOrState(t *testing.T) {
 	program("hush-v2-flash", e.Mcpd.Gateway.URL)
 	e.Mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Skip: 1, Status: 400, Body: strings.Join(secrets, " ")})
 	out += e.UpFails(verbose...)
-	assert.Contains(t, out, "The rows are mixed")
+	assert.Contains(t, out, "This run changed some rows")
 	e.Mcpd.Heal()
 	out += e.Pulumi(append([]string{"refresh", "--yes"}, verbose...)...)
 	out += e.Up(verbose...)

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,12 +16,10 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
-// upUntil runs an up, and signals its process group, as a terminal does, when a request that matches arrives.
-func (e engine) upUntil(at mcpdtest.Fault, signal syscall.Signal) string {
+// upUntil runs an up, and signals its process group, as a terminal does, when the request that hold waits for arrives.
+func (e engine) upUntil(hold func(arrived func()) (release func()), signal syscall.Signal) string {
 	arrived := make(chan struct{}, 2)
-	at.Hang, at.Do = true, func() { arrived <- struct{}{} }
-	e.Mcpd.Inject(at)
-	defer e.Mcpd.Heal()
+	defer hold(func() { arrived <- struct{}{} })()
 
 	var out bytes.Buffer
 	cmd := e.Command(e.t.Context(), "pulumi", enginetest.UpArgs()...)
@@ -43,36 +42,46 @@ func (e engine) upUntil(at mcpdtest.Fault, signal syscall.Signal) string {
 	return out.String()
 }
 
-func TestCtrlCAndCustomTimeoutsUndo(t *testing.T) {
+func TestCtrlCAndCustomTimeoutsMoveNothing(t *testing.T) {
 	e := deployed(t)
+	defer e.NoCallFails()()
 	e.llm("llm", "servedModel: "+newFast, "")
-	out := e.upUntil(mcpdtest.Fault{Op: mcpdtest.Infer, Row: heavy}, syscall.SIGINT)
-	assert.Contains(t, out, "mcpd is as it was before this run")
+	assert.Contains(t, e.upUntil(e.duringTheProbe, syscall.SIGINT), "This run changed no row")
 	e.holds(oldFast, oldHeavy)
 
-	e.Mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Hang: true})
+	e.Mcpd.Gateway.Set(newHeavy, mcpdtest.Model{Dead: true})
 	e.llm("llm", "servedModel: "+newFast, "customTimeouts: {update: 2s}")
 	assert.Contains(t, e.UpFails(), "customTimeouts ran out")
 	e.holds(oldFast, oldHeavy)
+	assert.Empty(t, e.RealWrites())
+}
+
+// duringTheProbe holds up the new heavy model, which only the trial calls.
+func (e engine) duringTheProbe(arrived func()) (release func()) {
+	reply := func(string) string { arrived(); return "an answer" }
+	e.Mcpd.Gateway.Set(newHeavy, mcpdtest.Model{Reply: reply, Delay: time.Hour})
+	return func() { e.Mcpd.Gateway.Set(newHeavy, mcpdtest.Model{}) }
+}
+
+func (e engine) betweenTheWrites(arrived func()) (release func()) {
+	e.Mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Hang: true, Do: arrived})
+	return e.Mcpd.Heal
 }
 
 func TestTheUpAfterAKillConverges(t *testing.T) {
-	for when, at := range map[string]mcpdtest.Fault{
-		"between the writes": {Op: mcpdtest.Update, Row: heavy}, "during the probe": {Op: mcpdtest.Infer, Row: heavy},
-	} {
+	for when, hold := range map[string]func(engine, func()) func(){"between the writes": engine.betweenTheWrites, "during the probe": engine.duringTheProbe} {
 		for _, models := range [][2]string{{oldFast, oldHeavy}, {newFast, newHeavy}} {
 			t.Run(when+", then "+models[0], func(t *testing.T) {
 				e := deployed(t)
+				defer e.NoCallFails()()
 				e.llm("llm", "servedModel: "+newFast, "")
-				e.upUntil(at, syscall.SIGKILL)
-				require.Equal(t, newFast, e.Mcpd.Row(fast).Model, "nothing was undone")
+				e.upUntil(func(arrived func()) func() { return hold(e, arrived) }, syscall.SIGKILL)
+				require.Greater(t, len(e.Mcpd.Rows()), 2, "nothing was cleaned up")
 
 				e.Pulumi("cancel", "--yes") // frees the backend's lock
-				e.Mcpd.ClearLog()
 				e.llm("llm", "servedModel: "+models[0], "")
-				e.Up()
+				assert.Contains(t, e.Up(), "answered: ")
 				e.holds(models[0], models[1])
-				assert.GreaterOrEqual(t, len(e.Mcpd.Requests(mcpdtest.Infer)), 2)
 			})
 		}
 	}

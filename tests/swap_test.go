@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
 	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
@@ -78,16 +79,69 @@ func TestSwap(t *testing.T) {
 	e.onlyRead()
 
 	e.Mcpd.ClearLog()
-	assert.NotContains(t, e.Pulumi("up", "--yes"), "warning")
-	assert.Len(t, e.Mcpd.Requests(), 6, "with its preview")
+	out := e.Pulumi("up", "--yes")
+	assert.NotContains(t, out, "warning")
+	assert.Contains(t, out, "answered: vllm-current on deepseek-v4-flash, vllm-think on deepseek-v4-think")
+	// How many lists it takes depends on time, so provider's tests count those on a fake clock.
+	assert.Len(t, e.Mcpd.Requests(mcpdtest.Get, mcpdtest.Create, mcpdtest.Infer, mcpdtest.Update, mcpdtest.Delete), 8)
 	e.holds(newFast, newHeavy)
 	assert.Equal(t, ids, e.Outputs("llm")["ids"])
-	assert.NotContains(t, e.State(), e.Mcpd.URL, "a fallback is never stored")
+	assert.NotContains(t, e.State(), e.Mcpd.Token, "a token from the environment is never stored")
 	e.Pulumi("refresh", "--yes", "--skip-preview", "--expect-no-changes")
 	e.settled()
 
 	e.Pulumi("destroy", "--yes", "--skip-preview")
 	assert.Empty(t, e.Mcpd.Rows())
+	shared, err := filepath.Glob(filepath.Join(e.Env["TMPDIR"], "pulumi-mcpctl-*"))
+	require.NoError(t, err)
+	assert.Empty(t, shared, "a run removes the folder that its plugins share")
+}
+
+func TestNoCallFailsDuringASwap(t *testing.T) {
+	const never = 1 << 30
+	for name, c := range map[string]struct {
+		before, after string
+		loading       int
+		fails         string
+	}{
+		"a model that loads for a while": {loading: 3},
+		"one that never loads":           {after: "verifyTimeout: 1s", loading: never, fails: "did not answer within 1s"},
+		"a typo beside a slow row":       {after: "heavy: {model: typo}", loading: never, fails: `"typo" does not answer`},
+		"a row renamed":                  {after: "fast: {name: vllm-fast}", loading: 2},
+		"rows with names of their own":   {before: "fast: {name: quick}, heavy: {name: wise},", loading: 2},
+		"a wrong url":                    {after: "url: 'http://wrong.example', verifyTimeout: 1s", fails: "did not answer within 1s"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := newEngine(t)
+			e.llm("llm", c.before+"servedModel: "+oldFast, "")
+			e.Up()
+			e.Mcpd.Route("http://wrong.example", nil)
+			e.Mcpd.Gateway.Set(newFast, mcpdtest.Model{Loading: c.loading})
+			defer e.NoCallFails()()
+			if e.llm("llm", c.before+"servedModel: "+newFast+", "+c.after, ""); c.fails == "" {
+				e.Up()
+			} else {
+				assert.Contains(t, e.UpFails(), c.fails)
+			}
+			assert.Len(t, e.Mcpd.Rows(), 2)
+		})
+	}
+}
+
+func TestWithFailoverAOneGPUSwapFailsNoCall(t *testing.T) {
+	e := deployed(t)
+	e.Mcpd.Gateway.Set("hosted", mcpdtest.Model{})
+	for _, tier := range []string{"fast", "heavy"} {
+		e.Mcpd.Put(mcpdtest.Row{Name: tier + "-fallback", Tier: tier, Model: "hosted"})
+	}
+	defer e.NoCallFails(resolver.WithFailover())()
+	without := e.Consumers()
+	e.Mcpd.Gateway.Set(oldFast, mcpdtest.Model{Dead: true})
+	e.Mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{Dead: true})
+	e.Mcpd.Gateway.Set(newFast, mcpdtest.Model{Loading: 3})
+	e.llm("llm", "servedModel: "+newFast, "")
+	e.Up()
+	assert.Positive(t, without().Failed, "there was an outage to bridge")
 }
 
 func TestYAMLExampleLooksUpAfterTheSwap(t *testing.T) {
@@ -110,6 +164,7 @@ func TestDemoLeavesNothingBehind(t *testing.T) {
 	out, err = cmd.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Contains(t, string(out), `fastModel : "glm-4.6-reap" => "deepseek-v4-flash"`)
+	assert.Regexp(t, `services called both tiers: \d+ calls, 0 failed`, string(out))
 	assert.NoDirExists(t, filepath.Join(home, ".pulumi"))
 	assert.NoDirExists(t, filepath.Join(home, ".mcpctl"))
 	left, err := os.ReadDir(temp)
@@ -131,23 +186,23 @@ func TestBadInputIsNamedBeforeAnyRequest(t *testing.T) {
 	assert.Contains(t, e.UpFails(), "mcpd's address is not set")
 }
 
-func TestAMixedPairIsRecordedAndMended(t *testing.T) {
+func TestAMixedPairIsRecordedAndRepaired(t *testing.T) {
 	e := deployed(t)
 	e.Mcpd.Gateway.Serve()
 	e.Mcpd.Gateway.Set("solo", mcpdtest.Model{})
 	e.llm("llm", "servedModel: solo", "")
 	out := e.UpFails()
 	assert.Contains(t, out, `heavy: {model: "{served}"}`)
-	assert.Contains(t, out, "The rows are mixed")
+	assert.Contains(t, out, "The heavy tier is down")
 	e.holds("solo", oldHeavy)
 
-	e.Mcpd.Gateway.Set("solo", mcpdtest.Model{Loading: 3})
+	e.Mcpd.Gateway.Set("solo", mcpdtest.Model{Loading: 8})
 	e.llm("llm", `servedModel: solo, heavy: {model: "{served}"}`, "")
-	assert.Contains(t, e.Up(), "to answer: mcpd at", "the progress line")
+	assert.Contains(t, e.Up(), "waiting for ", "the progress line")
 	e.holds("solo", "solo")
 }
 
-func TestDriftIsShownAndMendedWithOneWrite(t *testing.T) {
+func TestDriftIsShownAndRepairedWithOneWrite(t *testing.T) {
 	e := deployed(t)
 	edit := func() {
 		e.Mcpd.Edit(heavy, func(r *mcpdtest.Row) { r.Tier, r.Model = "fast", "edited" })
@@ -156,7 +211,7 @@ func TestDriftIsShownAndMendedWithOneWrite(t *testing.T) {
 	edit()
 	assert.Contains(t, e.Fails("preview", "--expect-no-changes"), `now has tier "fast", model "edited"`)
 	e.Up()
-	assert.Equal(t, []string{"update vllm-think"}, e.Mcpd.Writes())
+	assert.Equal(t, []string{"update vllm-think"}, e.RealWrites())
 
 	edit()
 	out := e.Pulumi("refresh", "--yes", "--skip-preview", "--diff")
@@ -164,7 +219,7 @@ func TestDriftIsShownAndMendedWithOneWrite(t *testing.T) {
 	assert.Regexp(t, `tier *: "fast"`, out)
 	e.onlyRead()
 	e.Up()
-	assert.Equal(t, []string{"update vllm-think"}, e.Mcpd.Writes())
+	assert.Equal(t, []string{"update vllm-think"}, e.RealWrites())
 	e.holds(oldFast, oldHeavy)
 }
 
@@ -184,10 +239,10 @@ outputs:
   derived: ${llm.heavy.model}
   named: ${whole.heavy.name}
   unnamed: ${whole.fast.name}
-  spelt: ${whole.heavy.model}
+  literal: ${whole.heavy.model}
 `, oldHeavy, later(`"`+e.Mcpd.URL+`"`), later(newFast), oldFast, later("a"))
 	out := e.Pulumi("preview")
-	for _, want := range []string{`derived *: \[unknown\]`, `named *: "b"`, `unnamed *: \[unknown\]`, `spelt *: "glm-4.6-think"`} {
+	for _, want := range []string{`derived *: \[unknown\]`, `named *: "b"`, `unnamed *: \[unknown\]`, `literal *: "glm-4.6-think"`} {
 		assert.Regexp(t, want, out)
 	}
 	e.onlyRead()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -64,14 +65,19 @@ func (h *homelab) run(args ...string) (status int, stdout, stderr string) {
 	return cmd.ProcessState.ExitCode(), out.String(), errs.String()
 }
 
+// useLogin takes the token from the credentials file, which the returned function writes.
+func (h *homelab) useLogin() (logIn func(token string)) {
+	home := h.t.TempDir()
+	require.NoError(h.t, os.Mkdir(filepath.Join(home, ".mcpctl"), 0o700))
+	h.env = []string{"HOME=" + home}
+	return func(token string) {
+		require.NoError(h.t, os.WriteFile(filepath.Join(home, ".mcpctl", "credentials"), []byte(`{"mcpdUrl":"`+h.URL+`","token":"`+token+`"}`), 0o600))
+	}
+}
+
 func TestCommands(t *testing.T) {
 	setEnv := func(entry string) func(*homelab) { return func(h *homelab) { h.env = append(h.env, entry) } }
-	corrupt := func(h *homelab) {
-		home := h.t.TempDir()
-		require.NoError(h.t, os.Mkdir(filepath.Join(home, ".mcpctl"), 0o700))
-		require.NoError(h.t, os.WriteFile(filepath.Join(home, ".mcpctl", "credentials"), []byte("{"), 0o600))
-		h.env = []string{"HOME=" + home}
-	}
+	corrupt := func(h *homelab) { h.useLogin()(`"`) }
 	stop := func(h *homelab) { h.Stop() }
 	for name, c := range map[string]struct {
 		args   string
@@ -96,10 +102,15 @@ func TestCommands(t *testing.T) {
 		"check, mcpd down": {"check --timeout 500ms", stop, 3, "unreachable"},
 		"a stale row": {"check", func(h *homelab) { h.Gateway.Serve("flash") }, 1,
 			"HTTP 400: Invalid model name passed in model=think\n  Fix: set servedModel"},
-		"a model that hangs": {"check --model-timeout 2s", func(h *homelab) { h.Inject(mcpdtest.Fault{Row: "vllm-think", Hang: true}) }, 1,
+		"a model that hangs": {"check --model-timeout 500ms", func(h *homelab) { h.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Hang: true}) }, 1,
 			`vllm-think (model "think") does not answer`},
-		"no run permission": {"check", func(h *homelab) { h.Grant(h.Token, mcpdtest.View) }, 2, "run:llms"},
-		"a dead gate pin":   {"check", setEnv("MCPCTL_GATE_SELECTION_LLM=gone"), 1, "Fix: point MCPCTL_GATE_SELECTION_LLM"},
+		"a starting backend": {"check --timeout 1s", func(h *homelab) { h.Gateway.Set("flash", mcpdtest.Model{Dead: true}) }, 1,
+			"Fix: the backend is stopped or still loading"},
+		"quiet with no tier": {"resolve --quiet", nil, 2, "expected one tier"},
+		"a bad interval":     {"watch --interval 0s", nil, 2, "--interval"},
+		"a bad address":      {"watch --listen 9863", nil, 2, "--listen: expected"},
+		"no run permission":  {"check", func(h *homelab) { h.Grant(h.Token, mcpdtest.View) }, 2, "run:llms"},
+		"a dead gate pin":    {"check", setEnv("MCPCTL_GATE_SELECTION_LLM=gone"), 1, "Fix: point MCPCTL_GATE_SELECTION_LLM"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -131,4 +142,69 @@ func TestCheckProbesBothRowsAtOnceInThreeRequests(t *testing.T) {
 	status, _, stderr := h.run("check", "--model-timeout", "30s")
 	assert.Zero(t, status, stderr)
 	assert.Len(t, h.Requests(), 3)
+}
+
+func TestQuietPrintsTheNameAlone(t *testing.T) {
+	h := newHomelab(t)
+	status, stdout, stderr := h.run("resolve", "heavy", "--quiet")
+	assert.Equal(t, []any{0, "vllm-think\n", ""}, []any{status, stdout, stderr})
+	h.Remove("vllm-think")
+	status, stdout, stderr = h.run("resolve", "heavy", "-q")
+	assert.Equal(t, []any{1, ""}, []any{status, stdout})
+	assert.Contains(t, stderr, "the heavy tier is empty")
+}
+
+func TestEachEntryOfCheckHasACause(t *testing.T) {
+	h := newHomelab(t)
+	causes := func() (all []string) {
+		_, stdout, _ := h.run("check", "--json")
+		var report struct {
+			Checks []struct{ Check, Tier, Name, Cause string }
+		}
+		require.NoError(t, json.Unmarshal([]byte(stdout), &report), stdout)
+		for _, c := range report.Checks {
+			all = append(all, strings.Join(strings.Fields(fmt.Sprintln(c.Check, c.Tier, c.Name, c.Cause)), " "))
+		}
+		return all
+	}
+	h.Put(mcpdtest.Row{Name: "cloud", Tier: "heavy", Model: "retired"})
+	h.Put(mcpdtest.Row{Name: "gemini", Tier: "fast", Model: "flash", Type: "gemini-cli"})
+	h.Put(mcpdtest.Row{Name: "zz-trial-x", Tier: "fast", Model: "loading"})
+	fine := []string{"fast vllm-current ok", "heavy vllm-think ok", "gate vllm-current ok"}
+	assert.Equal(t, fine, causes())
+	status, _, _ := h.run("check", "--all")
+	assert.Equal(t, 1, status)
+	_, stdout, _ := h.run("check", "--all")
+	assert.Regexp(t, `other fast +gemini +flash +FAILED: cannot_infer\nother heavy +cloud +retired +FAILED: unknown_model\n$`, stdout)
+
+	h.Remove("vllm-think")
+	h.Remove("cloud")
+	h.Gateway.Set("flash", mcpdtest.Model{Broken: "no memory"})
+	assert.Equal(t, []string{"fast vllm-current failed", "heavy empty_tier", "gate vllm-current failed"}, causes())
+	for cause, fault := range map[string]mcpdtest.Fault{"refused": {Status: 401}, "rate_limited": {Status: 429, Header: http.Header{"Retry-After": {"60"}}}} {
+		h.Heal()
+		h.Inject(fault)
+		assert.Equal(t, []string{"fast " + cause, "heavy " + cause, "gate " + cause}, causes())
+	}
+}
+
+func TestCheckShowsWhoAnswered(t *testing.T) {
+	h := newHomelab(t)
+	h.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Row: "vllm-think", Status: 200, Body: `{"model":"org/real-name","choices":[{}]}`})
+	_, stdout, _ := h.run("check")
+	assert.Equal(t, 1, strings.Count(stdout, " ms by "))
+	assert.Contains(t, stdout, " ms by org/real-name")
+}
+
+func TestCompletionNeedsNoConfiguration(t *testing.T) {
+	h := newHomelab(t)
+	h.env = []string{"HOME=" + t.TempDir()}
+	for want, args := range map[string][]string{
+		"fast\nheavy\n:4": {"__complete", "resolve", ""}, "watch\t": {"__complete", "w"}, "--all\t": {"__complete", "check", "--a"},
+		"complete -o default": {"completion", "bash"}, "#compdef mcpctl-tiers": {"completion", "zsh"},
+	} {
+		status, stdout, stderr := h.run(args...)
+		assert.Zero(t, status, stderr)
+		assert.Contains(t, stdout, want)
+	}
 }

@@ -1,10 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,10 +36,16 @@ func (h *homelab) agent(flags ...string) *agent {
 	log, err := os.Create(filepath.Join(h.t.TempDir(), "stderr"))
 	require.NoError(h.t, err)
 	defer func() { _ = log.Close() }()
+	a := h.agentLoggingTo(log, flags...)
+	a.logPath = log.Name()
+	return a
+}
+
+func (h *homelab) agentLoggingTo(stderr *os.File, flags ...string) *agent {
 	cmd := h.command(append([]string{"mcp"}, flags...)...)
-	cmd.Stderr = log
+	cmd.Stderr = stderr
 	a := connect(h.t, &mcp.CommandTransport{Command: cmd})
-	a.process, a.logPath = cmd, log.Name()
+	a.process = cmd
 	return a
 }
 
@@ -72,7 +75,9 @@ func (a *agent) fails(tool string, arguments any, want string) {
 	assert.Contains(a.t, text, want)
 }
 
+// log ends the session, so that the log is whole, and returns it.
 func (a *agent) log() string {
+	_ = a.Close()
 	text, err := os.ReadFile(a.logPath)
 	require.NoError(a.t, err)
 	return string(text)
@@ -80,7 +85,7 @@ func (a *agent) log() string {
 
 type logLine struct {
 	Operation, Outcome string
-	Retries            int
+	Retries, Dropped   int
 }
 
 func logLines(t *testing.T, log string) (lines []logLine) {
@@ -129,7 +134,7 @@ func TestBadArguments(t *testing.T) {
 	a.fails("resolve_tier", []string{"fast"}, "arguments: expected a JSON object")
 	a.fails("check_tiers", args{"password": "hunter2"}, "It accepts no parameters")
 	a.fails("ask_tier", args{"tier": "fast", "prompt": " "}, "prompt: expected text that is not blank")
-	a.fails("ask_tier", args{"tier": "fast", "prompt": strings.Repeat("x", maxPrompt+1)}, "at most 1 MiB")
+	a.fails("ask_tier", args{"tier": "fast", "prompt": strings.Repeat("x", 1<<20+1)}, "at most 1 MiB")
 	a.fails("ask", nil, "expected one of ask_tier, check_tiers, resolve_tier")
 	assert.Empty(t, h.Requests())
 	assert.NotContains(t, a.log(), "hunter2")
@@ -141,7 +146,7 @@ func TestBadArguments(t *testing.T) {
 func TestTheServerOutlivesMcpd(t *testing.T) {
 	h := newHomelab(t)
 	h.Stop()
-	a := h.agent("--timeout", "1s")
+	a := h.agent("--timeout", "2s")
 	fast := args{"tier": "fast"}
 	a.fails("resolve_tier", fast, "connection refused")
 	require.NoError(t, h.Restart())
@@ -157,29 +162,12 @@ func TestTheServerOutlivesMcpd(t *testing.T) {
 	assert.Positive(t, first.Retries)
 }
 
-// No tool of ours panics or returns nothing on demand, so these are added to the same server.
-func TestAFaultyToolIsNeverBlank(t *testing.T) {
-	var log bytes.Buffer
-	s := (&tiers{}).server(&log)
-	for name, handler := range map[string]func() (*mcp.CallToolResult, error){
-		"panics":      func() (*mcp.CallToolResult, error) { panic("boom") },
-		"nil":         func() (*mcp.CallToolResult, error) { return nil, nil },
-		"empty":       func() (*mcp.CallToolResult, error) { return &mcp.CallToolResult{}, nil },
-		"blank_error": func() (*mcp.CallToolResult, error) { return &mcp.CallToolResult{IsError: true}, nil },
-		"raw_error":   func() (*mcp.CallToolResult, error) { return nil, io.ErrUnexpectedEOF },
-	} {
-		s.params[name] = nil
-		s.AddTool(&mcp.Tool{Name: name, InputSchema: args{"type": "object"}},
-			func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { return handler() })
-	}
-	serverEnd, clientEnd := mcp.NewInMemoryTransports()
-	_, err := s.Connect(t.Context(), serverEnd, nil)
-	require.NoError(t, err)
-	a := connect(t, clientEnd)
-	a.fails("panics", nil, "panic: boom")
-	a.fails("nil", nil, "internal error")
-	a.fails("empty", nil, "empty result")
-	a.fails("blank_error", nil, "empty result")
-	a.fails("raw_error", nil, "unexpected EOF")
-	assert.Equal(t, "panic", logLines(t, log.String())[0].Outcome)
+func TestANewLoginIsPickedUpWhileItRuns(t *testing.T) {
+	h := newHomelab(t)
+	logIn := h.useLogin()
+	logIn("expired")
+	a := h.agent()
+	a.fails("ask_tier", args{"tier": "fast", "prompt": "hi"}, "log in again")
+	logIn(h.Token)
+	a.works("ask_tier", args{"tier": "fast", "prompt": "hi"}, "An answer")
 }

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"text/tabwriter"
@@ -12,12 +14,11 @@ import (
 	"unicode"
 
 	"golang.org/x/term"
+
+	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/tiers"
 )
 
-// table is a report that can be shown as rows of cells, the first being the heading.
-type table interface{ table() [][]string }
-
-func (r resolveReport) table() [][]string {
+func resolveTable(r tiers.ResolveReport) [][]string {
 	rows := [][]string{{"TIER", "ROW", "MODEL", "WHY"}}
 	for _, t := range r.Tiers {
 		rows = append(rows, []string{t.Tier, t.Name, t.Model, t.Reason})
@@ -28,19 +29,31 @@ func (r resolveReport) table() [][]string {
 	return rows
 }
 
-func (r checkReport) table() [][]string {
+func checkTable(r tiers.CheckReport) [][]string {
 	rows := [][]string{{"CHECK", "ROW", "MODEL", "RESULT"}}
 	for _, c := range r.Checks {
-		result := "FAILED"
+		result := "FAILED: " + c.Cause
 		if c.OK {
 			result = fmt.Sprintf("ok, answered in %d ms", c.LatencyMs)
 		}
-		rows = append(rows, []string{c.Check, c.Name, c.Model, result})
+		if c.AnsweredBy != "" {
+			result += " by " + c.AnsweredBy
+		}
+		rows = append(rows, []string{strings.TrimSpace(c.Check + " " + c.Tier), c.Name, c.Model, result})
 	}
 	return rows
 }
 
-func show(w io.Writer, report table, asJSON bool) error {
+// printable keeps a row's name from driving the terminal.
+func printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// show prints a report as JSON, or as its table, whose first row is the heading.
+func show[Report any](w io.Writer, report Report, table func(Report) [][]string, asJSON bool) error {
 	if asJSON {
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
@@ -48,13 +61,9 @@ func show(w io.Writer, report table, asJSON bool) error {
 	}
 	var text strings.Builder
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	for _, row := range report.table() {
+	for _, row := range table(report) {
 		for i, cell := range row {
-			if cell == "" {
-				row[i] = "-"
-			} else if strings.ContainsFunc(cell, unicode.IsControl) { // a row's name must not drive the terminal
-				row[i] = fmt.Sprintf("%q", cell)
-			}
+			row[i] = cmp.Or(printable(cell), "-")
 		}
 		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t")) // into memory
 	}

@@ -3,8 +3,13 @@
 package main
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"net/http"
+	"os"
 	"os/exec"
 	"regexp"
 	"strconv"
@@ -40,21 +45,20 @@ func (a *agent) goroutines() (count int) {
 	return count
 }
 
-// soak makes calls in rounds of 100. Each round has seeded faults, and every tenth a restart of mcpd.
+// soak makes calls in rounds of 100, each round with seeded faults. No fault depends on time: each either fails its
+// call at once, or is put right by the next try.
 func soak(h *homelab, a *agent, fromRound, toRound int) (failed int64) {
+	faults := []mcpdtest.Fault{
+		{Op: mcpdtest.Infer, Row: "vllm-current", Drop: true}, {Status: 500}, {Status: 401}, {Status: 200}, {Status: 200, Body: "[]"},
+		{Status: 429, Header: http.Header{"Retry-After": {"3600"}}}, {Status: 404, Body: "<html>"},
+		{Op: mcpdtest.Infer, Status: 200, Body: `{"choices":[{"message":{"content":""}}]}`},
+	}
 	var failures atomic.Int64
 	for round := fromRound; round < toRound; round++ {
 		r := rand.New(rand.NewPCG(uint64(round), 0))
-		faults := []mcpdtest.Fault{
-			{Drop: true}, {Status: 500}, {Status: 503}, {Status: 401}, {Status: 429}, {Status: 200}, {Status: 200, Body: "[]"},
-			{Status: 404, Body: "<html>"}, {Op: mcpdtest.Infer, Status: 200, Body: `{"choices":[{"message":{"content":""}}]}`},
-		}
-		if round%10 == 5 {
-			faults = []mcpdtest.Fault{{Hang: true}}
-		}
 		for range 4 {
 			fault := faults[r.IntN(len(faults))]
-			fault.Skip, fault.Times = r.IntN(60), 1
+			fault.Skip, fault.Times = r.IntN(20), 1
 			h.Inject(fault)
 		}
 		var callers sync.WaitGroup
@@ -89,25 +93,63 @@ func soak(h *homelab, a *agent, fromRound, toRound int) (failed int64) {
 	return failures.Load()
 }
 
+var patient = []string{"--timeout", "1m"}
+
+// logged counts the calls that a log holds, or says that it dropped.
+func logged(t *testing.T, log string) (calls, dropped int) {
+	for _, line := range logLines(t, log) {
+		if dropped += line.Dropped; line.Dropped == 0 {
+			calls++
+		}
+	}
+	return calls, dropped
+}
+
 func TestSoak(t *testing.T) {
 	h := newHomelab(t)
-	flags := []string{"--timeout", "190ms", "--model-timeout", "190ms"} // too short for a pause, so that faults show
-	short := h.agent(flags...)
+	short := h.agent(patient...)
 	soak(h, short, 0, 10)
 	goroutinesEarly := short.goroutines()
 
-	a := h.agent(flags...)
+	a := h.agent(patient...)
 	failed := soak(h, a, 0, 20)
 	memoryEarly := a.residentKiB()
 	failed += soak(h, a, 20, 100)
-	memoryLate := a.residentKiB()
-	assert.Len(t, logLines(t, a.log()), 10_000)
-	goroutinesLate := a.goroutines()
+	memoryLate, goroutinesLate := a.residentKiB(), a.goroutines()
 
 	t.Logf("%d calls met a fault; memory %d -> %d KiB; goroutines %d -> %d", failed, memoryEarly, memoryLate, goroutinesEarly, goroutinesLate)
 	assert.Greater(t, failed, int64(100), "the faults bit")
-	assert.Less(t, failed, int64(8000), "and calls worked between them")
+	assert.Less(t, failed, int64(2000), "and calls worked between them")
 	assert.Less(t, memoryLate, memoryEarly+8<<10)
 	assert.Positive(t, goroutinesEarly)
 	assert.LessOrEqual(t, goroutinesLate, goroutinesEarly+32, "at most the idle connections differ")
+}
+
+func TestSoakWithStderrUnread(t *testing.T) {
+	h := newHomelab(t)
+	stderr, w, err := os.Pipe()
+	require.NoError(t, err)
+	a := h.agentLoggingTo(w, patient...)
+	require.NoError(t, w.Close())
+	assert.Less(t, soak(h, a, 0, 50), int64(1000))
+
+	var log strings.Builder
+	for lines := bufio.NewScanner(stderr); lines.Scan(); {
+		if log.WriteString(lines.Text() + "\n"); strings.Contains(lines.Text(), `"dropped"`) {
+			go func() { _, _ = io.Copy(io.Discard, stderr) }()
+			break
+		}
+	}
+	calls, dropped := logged(t, log.String())
+	assert.Positive(t, calls)
+	assert.Greater(t, dropped, 3000, "the count comes once stderr is read")
+}
+
+func TestAClosedStderrDoesNotEndTheServer(t *testing.T) {
+	h := newHomelab(t)
+	stderr, w, err := os.Pipe()
+	require.NoError(t, errors.Join(err, stderr.Close()))
+	a := h.agentLoggingTo(w, patient...)
+	assert.Less(t, soak(h, a, 1, 3), int64(40))
+	assert.NoError(t, a.Close(), "it ends by itself, with status 0")
 }

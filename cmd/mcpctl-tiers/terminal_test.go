@@ -3,9 +3,9 @@
 package main
 
 import (
+	"bufio"
 	"io"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/assert"
@@ -16,14 +16,19 @@ import (
 
 func TestProgressOnATerminalOnly(t *testing.T) {
 	h := newHomelab(t)
-	h.Gateway.Set("think", mcpdtest.Model{Thinking: true, Delay: 2 * time.Second})
+	seen := make(chan struct{})
+	h.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Do: func() { <-seen }})
 	cmd := h.command("check")
 	terminal, err := pty.Start(cmd)
 	require.NoError(t, err)
 	defer func() { _ = terminal.Close() }()
-	screen, _ := io.ReadAll(terminal) // it ends in an error when the program does
+	reader := bufio.NewReader(terminal)
+	line, err := reader.ReadString(')')
+	close(seen)
+	require.NoError(t, err)
+	screen, _ := io.ReadAll(reader) // it ends in an error when the program does
 	require.NoError(t, cmd.Wait())
-	assert.Contains(t, string(screen), "waiting for the rows to answer (1s)")
+	assert.Contains(t, line, "waiting for the rows to answer (1s)")
 	assert.Contains(t, string(screen), "\r\x1b[KCHECK", "the line is cleared before the table")
 
 	_, _, stderr := h.run("check")

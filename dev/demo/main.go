@@ -10,10 +10,14 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+	"time"
 
+	"github.com/mcpctl/pulumi-mcpctl/dev/consumers"
 	"github.com/mcpctl/pulumi-mcpctl/dev/sandbox"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
+
+const loading = 8 * time.Second
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -66,26 +70,44 @@ func (d *demo) play() {
 	d.run(0, "pulumi up --yes --skip-preview")
 	d.expect("glm-4.6-reap", "glm-4.6-think")
 
-	d.say("The homelab swaps its model for deepseek-v4-flash. The rows are now stale.")
-	d.mcpd.Gateway.Serve("deepseek-v4-flash", "deepseek-v4-think", "deepseek-v4-fast")
-	d.run(1, "mcpctl-tiers check")
-
-	d.say("Change one value. The preview shows each row's old and new model.")
+	d.say("The homelab starts deepseek-v4-flash beside it. Change one value, and the preview shows each row's old and new model.")
+	serve := func(m mcpdtest.Model) {
+		d.mcpd.Gateway.Set("deepseek-v4-flash", m)
+		d.mcpd.Gateway.Set("deepseek-v4-think", m)
+	}
+	serve(mcpdtest.Model{Dead: true})
 	d.run(0, "pulumi config set servedModel deepseek-v4-flash")
 	d.run(0, "pulumi preview --diff")
 
-	d.say("One up moves both rows, proves that they answer, and looks the tiers up.")
-	d.run(0, "pulumi up --yes --skip-preview")
+	d.say("The new model takes %s to load. One up waits for it, proves it, and then moves both rows.", loading)
+	serve(mcpdtest.Model{ReadyAt: time.Now().Add(loading)})
+	d.whileServicesCall(0, "pulumi up --yes --skip-preview")
 	d.expect("deepseek-v4-flash", "deepseek-v4-think")
 
-	d.say("A swap to a mistyped model is refused, and leaves the rows as they were.")
+	d.say("A swap to a mistyped model is refused, and no row is touched.")
 	d.run(0, "pulumi config set servedModel deepseek-v4-flsh")
-	d.run(1, "pulumi up --yes --skip-preview --suppress-outputs")
+	d.whileServicesCall(1, "pulumi up --yes --skip-preview --suppress-outputs")
 	d.expect("deepseek-v4-flash", "deepseek-v4-think")
 
 	d.say("Services get the same rows by tier, and they answer.")
 	d.run(0, "mcpctl-tiers resolve")
 	d.run(0, "mcpctl-tiers check")
+
+	d.say("If a model goes away behind the stack's back, check says so.")
+	d.mcpd.Gateway.Serve("deepseek-v4-flash")
+	d.run(1, "mcpctl-tiers check")
+}
+
+func (d *demo) whileServicesCall(wantStatus int, command string) {
+	stop, err := consumers.Start(d.mcpd.URL, d.mcpd.Token)
+	if d.err = errors.Join(d.err, err); err != nil {
+		return
+	}
+	d.run(wantStatus, command)
+	if count := stop(); d.err == nil {
+		fmt.Printf("Meanwhile, services called both tiers: %s.\n", count)
+		d.err = count.FirstFailure
+	}
 }
 
 func (d *demo) say(format string, args ...any) {

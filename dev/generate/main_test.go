@@ -22,7 +22,7 @@ func TestGeneratedFilesAreCurrent(t *testing.T) {
 		if err == nil && entry.Name() == "__pycache__" {
 			return fs.SkipDir
 		}
-		if _, ok := want[path]; err == nil && !entry.IsDir() && !ok {
+		if _, ok := want[path]; err == nil && !entry.IsDir() && !ok && path != "sdk/go.mod" && path != "sdk/go.sum" {
 			t.Errorf("%s is not generated any more: run make generate", path)
 		}
 		return err

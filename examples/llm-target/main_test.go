@@ -41,5 +41,5 @@ func TestFirstDeployThenTargetedSwap(t *testing.T) {
 		optup.Target([]string{"**mcpctl:index:Llm::llm"}))
 	require.NoError(t, err)
 	assert.Equal(t, enginetest.Exports("deepseek-v4-flash", "deepseek-v4-think"), outputs)
-	assert.Equal(t, []string{"update vllm-current", "update vllm-think"}, e.Mcpd.Writes())
+	assert.Equal(t, []string{"update vllm-current", "update vllm-think"}, e.RealWrites())
 }

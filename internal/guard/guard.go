@@ -1,5 +1,4 @@
-// Package guard wraps one provider operation or tool call: it recovers a panic, removes secrets from the error,
-// and logs one line.
+// Package guard wraps one provider operation or tool call: it recovers a panic, and logs one line.
 package guard
 
 import (
@@ -7,12 +6,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
 )
 
 // Outcome sorts the ways that a call ends.
@@ -29,51 +30,52 @@ const (
 	Failed      Outcome = "failed"
 )
 
-// A log line keeps this much of each string, and of the arguments in all.
+// A log line keeps this much of the error, and of the arguments.
 const (
-	maxLoggedText = 200
-	maxLoggedArgs = 4 << 10
+	maxLoggedError = 1000
+	maxLoggedArgs  = 4 << 10
 )
 
-type sorted struct {
+type marked struct {
 	error
 	outcome Outcome
 	stack   string
 }
 
-func (e *sorted) Unwrap() error { return e.error }
+func (e *marked) Unwrap() error { return e.error }
 
 // As gives err an outcome that its type does not show.
 func As(outcome Outcome, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &sorted{error: err, outcome: outcome}
+	return &marked{error: err, outcome: outcome}
 }
 
-// Sort returns the outcome of a call that returned err.
-func Sort(err error) Outcome {
-	if e, ok := errors.AsType[*sorted](err); ok {
+// OutcomeOf returns the outcome of a call that returned err.
+func OutcomeOf(err error) Outcome {
+	if e, ok := errors.AsType[*marked](err); ok {
 		return e.outcome
 	}
-	switch {
+	switch kind := mcpd.KindOf(err); {
 	case err == nil:
 		return OK
 	case errors.Is(err, context.Canceled):
 		return Canceled
-	case httpjson.Transient(err), errors.Is(err, context.DeadlineExceeded):
+	case kind.Temporary(), errors.Is(err, context.DeadlineExceeded):
 		return Transient
-	case httpjson.Denied(err):
+	case kind == mcpd.TokenRefused, kind == mcpd.Forbidden:
 		return BadConfig
 	}
 	return Failed
 }
 
 // Recover runs f and turns its panic into an error. A goroutine that a call starts needs its own.
-func Recover(f func() error) (err error) {
+func Recover(ctx context.Context, f func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = &sorted{fmt.Errorf("internal error, please report it: panic: %v", cause), Panic, string(debug.Stack())}
+			text := redact.Text(ctx, fmt.Sprint(cause), maxLoggedError)
+			err = &marked{fmt.Errorf("internal error, please report it: panic: %s", text), Panic, string(debug.Stack())}
 		}
 	}()
 	return f()
@@ -82,72 +84,38 @@ func Recover(f func() error) (err error) {
 // Call is one guarded call.
 type Call struct {
 	Operation string
-	// Args is a JSON-like value for the log. The call itself may set it, once it knows what is secret.
+	// Args is a JSON-like value with no secret in it, for the log. The call itself may set it.
 	Args any
-	// Log receives one line of JSON, with no line end.
-	Log func(line string)
 }
 
-// Run calls f. Whatever f gives to redact.Add appears neither in the error's text nor in the log.
-func (c *Call) Run(ctx context.Context, f func(context.Context) error) error {
+// Run calls f with a context that collects secrets, and logs how it ended.
+func (c *Call) Run(ctx context.Context, log *slog.Logger, f func(context.Context) error) error {
 	var retries atomic.Int64
-	ctx = httpjson.CountRetries(redact.Scope(ctx), &retries)
+	ctx = retry.Count(redact.Scope(ctx), &retries)
 	start := time.Now()
-	err := Recover(func() error { return f(ctx) })
+	err := Recover(ctx, func() error { return f(ctx) })
 
-	line := struct {
-		Time      time.Time `json:"time"`
-		Operation string    `json:"operation"`
-		Args      any       `json:"arguments"`
-		Latency   float64   `json:"latencyMs"`
-		Outcome   Outcome   `json:"outcome"`
-		Retries   int64     `json:"retries"`
-		Error     string    `json:"error,omitempty"`
-		Stack     string    `json:"stack,omitempty"`
-	}{
-		Time: start.UTC(), Operation: redact.Short(ctx, c.Operation, maxLoggedText), Args: logged(ctx, c.Args),
-		Latency: float64(time.Since(start).Microseconds()) / 1000, Outcome: Sort(err), Retries: retries.Load(),
+	level, outcome := slog.LevelInfo, OutcomeOf(err)
+	line := []any{
+		"operation", c.Operation, "arguments", loggable(c.Args), "latencyMs", float64(time.Since(start).Microseconds()) / 1000,
+		"outcome", outcome, "retries", retries.Load(),
 	}
 	if err != nil {
-		if e, ok := errors.AsType[*sorted](err); ok {
-			line.Stack = e.stack
-		}
-		line.Error = redact.Short(ctx, err.Error(), 5*maxLoggedText)
-		err = As(line.Outcome, errors.New(redact.Text(ctx, err.Error())))
+		level, line = slog.LevelError, append(line, "error", redact.Cut(err.Error(), maxLoggedError))
 	}
-	text, _ := json.Marshal(line) // logged has made sure that Args marshals
-	c.Log(string(text))
+	if e, ok := errors.AsType[*marked](err); ok && e.stack != "" {
+		line = append(line, "stack", e.stack)
+	}
+	log.Log(ctx, level, "call", line...)
 	return err
 }
 
-func logged(ctx context.Context, args any) any {
-	args = shorten(ctx, args)
+func loggable(args any) any {
 	text, err := json.Marshal(args)
 	if err != nil {
 		return err.Error()
-	}
-	if len(text) > maxLoggedArgs {
-		return redact.Short(ctx, string(text), maxLoggedArgs)
+	} else if len(text) > maxLoggedArgs {
+		return redact.Cut(string(text), maxLoggedArgs)
 	}
 	return json.RawMessage(text)
-}
-
-func shorten(ctx context.Context, value any) any {
-	switch v := value.(type) {
-	case string:
-		return redact.Short(ctx, v, maxLoggedText)
-	case []any:
-		out := make([]any, len(v))
-		for i, item := range v {
-			out[i] = shorten(ctx, item)
-		}
-		return out
-	case map[string]any:
-		out := make(map[string]any, len(v))
-		for key, item := range v {
-			out[redact.Short(ctx, key, maxLoggedText)] = shorten(ctx, item)
-		}
-		return out
-	}
-	return value
 }

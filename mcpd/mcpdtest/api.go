@@ -1,13 +1,11 @@
 package mcpdtest
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +18,8 @@ type reply struct {
 	status int
 	header http.Header
 	body   any
+	// relay, if set, writes the reply in place of the above. It runs without the lock, since a model may be slow.
+	relay func(http.ResponseWriter)
 }
 
 func refuse(status int, format string, args ...any) reply {
@@ -27,6 +27,10 @@ func refuse(status int, format string, args ...any) reply {
 }
 
 func (r reply) send(w http.ResponseWriter) {
+	if r.relay != nil {
+		r.relay(w)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	maps.Copy(w.Header(), r.header)
 	w.WriteHeader(r.status)
@@ -89,8 +93,12 @@ func (s *Server) route(op Op, needs Permission, handle func(call) reply) http.Ha
 			})
 			return answer
 		})
-		s.locked(func() { entry.Status = answer.status })
-		answer.send(w)
+		if answer.relay == nil {
+			s.locked(func() { entry.Status = answer.status })
+			answer.send(w)
+			return
+		}
+		answer.send(&relayed{to: w, header: http.Header{}, began: func(status int) { s.locked(func() { entry.Status = status }) }})
 	}
 }
 
@@ -160,47 +168,4 @@ func (s *Server) delete(c call) reply {
 	}
 	s.remove(row.Name)
 	return reply{status: s.reading.DeleteStatus, body: object{"deleted": true}}
-}
-
-func (s *Server) infer(c call) reply {
-	row, refusal := s.addressed(c, c.byName)
-	if row == nil {
-		return refusal
-	}
-	if messages, _ := c.body["messages"].([]any); len(messages) == 0 {
-		return refuse(http.StatusBadRequest, "messages is required")
-	}
-	if row.Kind == "virtual" && row.Status != "" && row.Status != "active" {
-		return refuse(http.StatusServiceUnavailable, "Virtual Llm %s is offline", row.Name)
-	}
-	body := object{"model": row.Model}
-	maps.Copy(body, c.body)
-	backend, request, refusal := s.forward(c, row, http.MethodPost, "/v1/chat/completions", body)
-	if backend == nil {
-		return refusal
-	}
-	s.mu.Unlock() // a slow model must not hold up other requests
-	defer s.mu.Lock()
-	answer := httptest.NewRecorder()
-	backend.ServeHTTP(answer, request)
-	return reply{status: answer.Code, body: answer.Body.String()}
-}
-
-// forward prepares a request to the row's backend, with the row's key.
-func (s *Server) forward(c call, row *Row, method, path string, body object) (http.Handler, *http.Request, reply) {
-	text, _ := json.Marshal(body)
-	request := httptest.NewRequestWithContext(c.Context(), method, path, bytes.NewReader(text))
-	request.Header.Set("Content-Type", "application/json")
-	if row.APIKeyRef != nil {
-		key, ok := s.secrets[*row.APIKeyRef]
-		if !ok {
-			return nil, nil, refuse(http.StatusInternalServerError, "Failed to resolve API key")
-		}
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	backend, routed := s.backends[strings.TrimSuffix(row.URL, "/v1")]
-	if !routed {
-		backend = s.Gateway
-	}
-	return backend, request, refuse(http.StatusBadGateway, "Adapter failure: fetch failed")
 }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"time"
 )
@@ -114,7 +115,7 @@ func (f Fault) serve(r *http.Request, carryOut func() reply) reply {
 		return carryOut()
 	}
 	if f.Apply {
-		carryOut()
+		carryOut().send(httptest.NewRecorder())
 	}
 	if f.Hang {
 		<-r.Context().Done()

@@ -1,7 +1,6 @@
 package mcpdtest
 
 import (
-	"encoding/json"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -30,14 +29,24 @@ type Model struct {
 	Delay time.Duration
 	// Thinking makes it answer with null content when max_tokens is small.
 	Thinking bool
-	// Dead makes it fail although it is listed.
+	// Dead makes its backend accept no connection, although it is listed.
 	Dead bool
+	// ReadyAt makes it Dead until then, as a vLLM is while it loads.
+	ReadyAt time.Time
+	// Broken makes it fail with a 500 that holds this message.
+	Broken string
+	// Fallback is the model that answers while it is dead, unless the request has disable_fallbacks.
+	Fallback string
+	// Refuses lists the keys of a request that it refuses with a 400.
+	Refuses []string
 	// Unlisted makes it answer although it is not listed, as under a wildcard.
 	Unlisted bool
 	// Parent lists it as a LoRA adapter of that model.
 	Parent string
 	// Reply gives the completion of a prompt. The default names the model.
 	Reply func(prompt string) string
+	// BetweenChunks is called after each word of a streamed answer has been sent.
+	BetweenChunks func()
 }
 
 // Gateway is a stand-in for an OpenAI-compatible server. The zero Gateway serves nothing and wants no key.
@@ -51,6 +60,7 @@ type Gateway struct {
 	flavor Flavor
 	key    string
 	models map[string]Model
+	cache  map[string]reply // by model and prompt; nil while off
 }
 
 // Serve swaps the served models for exactly these.
@@ -85,6 +95,13 @@ func (g *Gateway) RequireKey(key string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.key = key
+}
+
+// Cache has the gateway answer a repeated prompt from memory, even after its backend has stopped, as LiteLLM can.
+func (g *Gateway) Cache() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.cache = map[string]reply{}
 }
 
 // ServeHTTP serves the model list and chat completions.
@@ -128,53 +145,4 @@ func (g *Gateway) list() reply {
 		}
 	}
 	return reply{status: http.StatusOK, body: object{"object": "list", "data": data}}
-}
-
-func (g *Gateway) complete(r *http.Request) (reply, time.Duration) {
-	var chat struct {
-		Model     string `json:"model"`
-		MaxTokens int    `json:"max_tokens"`
-		Messages  []struct {
-			Content string `json:"content"`
-		} `json:"messages"`
-	}
-	if json.NewDecoder(r.Body).Decode(&chat) != nil || len(chat.Messages) == 0 {
-		return modelError(http.StatusBadRequest, "invalid_request_error", "messages is required"), 0
-	}
-	name := chat.Model
-	if _, ok := g.models[name+":latest"]; ok && g.flavor == Ollama {
-		name += ":latest"
-	}
-	model, ok := g.models[name]
-	switch {
-	case !ok:
-		return g.unknown(name), 0
-	case model.Dead:
-		return modelError(http.StatusInternalServerError, "api_error", "litellm.InternalServerError: Connection error."), 0
-	case model.Loading > 0:
-		model.Loading--
-		g.models[name] = model
-		return modelError(http.StatusServiceUnavailable, "unavailable_error", "Loading model"), 0
-	}
-	message, finish := object{"role": "assistant", "content": "An answer from " + name + "."}, "stop"
-	if model.Thinking && 0 < chat.MaxTokens && chat.MaxTokens < 256 {
-		message["content"], finish = nil, "length"
-	} else if model.Reply != nil {
-		message["content"] = model.Reply(chat.Messages[len(chat.Messages)-1].Content)
-	}
-	choices := []object{{"index": 0, "message": message, "finish_reason": finish}}
-	return reply{status: http.StatusOK, body: object{"object": "chat.completion", "model": name, "choices": choices}}, model.Delay
-}
-
-func (g *Gateway) unknown(name string) reply {
-	switch g.flavor {
-	case VLLM:
-		return modelError(http.StatusNotFound, "NotFoundError", "The model `"+name+"` does not exist.")
-	case Ollama:
-		return modelError(http.StatusNotFound, "not_found_error", "model '"+name+"' not found")
-	case LlamaCpp:
-		return modelError(http.StatusBadRequest, "invalid_request_error", "model '"+name+"' not found")
-	default:
-		return modelError(http.StatusBadRequest, "invalid_request_error", "Invalid model name passed in model="+name)
-	}
 }

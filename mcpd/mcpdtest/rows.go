@@ -124,10 +124,12 @@ func (r *Row) clone() Row {
 	row.ExtraConfig = map[string]any{}
 	maps.Copy(row.ExtraConfig, r.ExtraConfig)
 	if r.APIKeyRef != nil {
-		row.APIKeyRef = new(*r.APIKeyRef)
+		ref := *r.APIKeyRef
+		row.APIKeyRef = &ref
 	}
 	if r.PoolName != nil {
-		row.PoolName = new(*r.PoolName)
+		pool := *r.PoolName
+		row.PoolName = &pool
 	}
 	return row
 }

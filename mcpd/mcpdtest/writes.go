@@ -56,15 +56,16 @@ func (s *Server) fill(c call, row *Row, isNew bool) reply {
 	if !isNew && row.URL == before.URL && reflect.DeepEqual(row.APIKeyRef, before.APIKeyRef) {
 		return reply{}
 	}
-	if row.APIKeyRef != nil {
-		if _, ok := s.secrets[*row.APIKeyRef]; !ok {
-			return refuse(http.StatusNotFound, "Secret not found: %s", row.APIKeyRef.Name)
-		}
+	if row.APIKeyRef == nil {
+		return reply{}
+	}
+	if _, ok := s.secrets[*row.APIKeyRef]; !ok {
+		return refuse(http.StatusNotFound, "Secret not found: %s", row.APIKeyRef.Name)
 	}
 	if backend, request, _ := s.forward(c, row, http.MethodGet, "/v1/models", nil); backend != nil && c.body["_skipAuthCheck"] != true {
 		answer := httptest.NewRecorder()
-		if backend.ServeHTTP(answer, request); answer.Code == http.StatusUnauthorized {
-			return reply{status: http.StatusUnprocessableEntity, body: object{"error": "Auth check failed: " + answer.Body.String(), "status": 401}}
+		if backend.ServeHTTP(answer, request); answer.Code == http.StatusUnauthorized || answer.Code == http.StatusForbidden {
+			return reply{status: http.StatusUnprocessableEntity, body: object{"error": "Auth check failed: " + answer.Body.String(), "status": answer.Code}}
 		}
 	}
 	return reply{}

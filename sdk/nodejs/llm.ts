@@ -8,10 +8,10 @@ import * as enums from "./types/enums";
 import * as utilities from "./utilities";
 
 /**
- * The fast and the heavy row of mcpd, moved to a new model together or not at all.
+ * The fast and the heavy row of mcpd, moved to a new model once it has answered.
  *
- * An update reads the live rows, writes those that differ, and has both answer a real inference. If anything fails,
- * the writes are undone. A plain `pulumi up` mends a hand edit or a deleted row. No change causes a replacement.
+ * An update proves each change on a short-lived trial row, and writes the real rows only when both have answered. So a
+ * row that answers is never pointed at a model that does not. A plain `pulumi up` repairs a hand edit or a deleted row. No change causes a replacement.
  *
  * ## Example Usage
  *
@@ -73,7 +73,7 @@ export class Llm extends pulumi.CustomResource {
      */
     declare public readonly fast: pulumi.Output<outputs.RowState>;
     /**
-     * When set, each model must be in this gateway's list before anything is written.
+     * When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
      */
     declare public readonly gateway: pulumi.Output<outputs.Gateway | undefined>;
     /**
@@ -85,7 +85,7 @@ export class Llm extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly ids: pulumi.Output<{[key: string]: string}>;
     /**
-     * The name of the model that is served now. Needed unless both rows spell out their models.
+     * The name of the model that is served now. Needed unless both rows name their models in full.
      */
     declare public readonly servedModel: pulumi.Output<string | undefined>;
     /**
@@ -93,7 +93,7 @@ export class Llm extends pulumi.CustomResource {
      */
     declare public readonly skipAuthCheck: pulumi.Output<boolean | undefined>;
     /**
-     * The API that the backend speaks. A new row with no `type` gets `openai`.
+     * The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
      */
     declare public readonly type: pulumi.Output<enums.LlmType | undefined>;
     /**
@@ -105,11 +105,11 @@ export class Llm extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly verified: pulumi.Output<boolean>;
     /**
-     * Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     declare public readonly verify: pulumi.Output<boolean | undefined>;
     /**
-     * How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
      */
     declare public readonly verifyTimeout: pulumi.Output<string | undefined>;
 
@@ -174,7 +174,7 @@ export interface LlmArgs {
      */
     fast?: pulumi.Input<inputs.RowSpecArgs | undefined>;
     /**
-     * When set, each model must be in this gateway's list before anything is written.
+     * When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
      */
     gateway?: pulumi.Input<inputs.GatewayArgs | undefined>;
     /**
@@ -182,7 +182,7 @@ export interface LlmArgs {
      */
     heavy?: pulumi.Input<inputs.RowSpecArgs | undefined>;
     /**
-     * The name of the model that is served now. Needed unless both rows spell out their models.
+     * The name of the model that is served now. Needed unless both rows name their models in full.
      */
     servedModel?: pulumi.Input<string | undefined>;
     /**
@@ -190,7 +190,7 @@ export interface LlmArgs {
      */
     skipAuthCheck?: pulumi.Input<boolean | undefined>;
     /**
-     * The API that the backend speaks. A new row with no `type` gets `openai`.
+     * The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
      */
     type?: pulumi.Input<enums.LlmType | undefined>;
     /**
@@ -198,11 +198,11 @@ export interface LlmArgs {
      */
     url?: pulumi.Input<string | undefined>;
     /**
-     * Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     verify?: pulumi.Input<boolean | undefined>;
     /**
-     * How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
      */
     verifyTimeout?: pulumi.Input<string | undefined>;
 }

@@ -8,7 +8,7 @@ import * as enums from "./types/enums";
 import * as utilities from "./utilities";
 
 /**
- * One mcpd row alone, such as a hosted fallback. It is written, verified and undone by the same rules as `Llm`.
+ * One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
  *
  * ## Example Usage
  *
@@ -74,7 +74,7 @@ export class LlmRow extends pulumi.CustomResource {
      */
     declare public readonly extraConfig: pulumi.Output<{[key: string]: any} | undefined>;
     /**
-     * When set, each model must be in this gateway's list before anything is written.
+     * When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
      */
     declare public readonly gateway: pulumi.Output<outputs.Gateway | undefined>;
     /**
@@ -86,7 +86,7 @@ export class LlmRow extends pulumi.CustomResource {
      */
     declare public readonly model: pulumi.Output<string>;
     /**
-     * The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+     * The row's name. Changing it proves the new row, makes it, and then deletes the old one.
      */
     declare public readonly name: pulumi.Output<string>;
     /**
@@ -102,7 +102,7 @@ export class LlmRow extends pulumi.CustomResource {
      */
     declare public readonly tier: pulumi.Output<enums.Tier>;
     /**
-     * The API that the backend speaks. A new row with no `type` gets `openai`.
+     * The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
      */
     declare public readonly type: pulumi.Output<enums.LlmType | undefined>;
     /**
@@ -114,11 +114,11 @@ export class LlmRow extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly verified: pulumi.Output<boolean>;
     /**
-     * Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     declare public readonly verify: pulumi.Output<boolean | undefined>;
     /**
-     * How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
      */
     declare public readonly verifyTimeout: pulumi.Output<string | undefined>;
 
@@ -204,7 +204,7 @@ export interface LlmRowArgs {
      */
     extraConfig?: pulumi.Input<{[key: string]: any} | undefined>;
     /**
-     * When set, each model must be in this gateway's list before anything is written.
+     * When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
      */
     gateway?: pulumi.Input<inputs.GatewayArgs | undefined>;
     /**
@@ -212,7 +212,7 @@ export interface LlmRowArgs {
      */
     model: pulumi.Input<string>;
     /**
-     * The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+     * The row's name. Changing it proves the new row, makes it, and then deletes the old one.
      */
     name: pulumi.Input<string>;
     /**
@@ -228,7 +228,7 @@ export interface LlmRowArgs {
      */
     tier: pulumi.Input<enums.Tier>;
     /**
-     * The API that the backend speaks. A new row with no `type` gets `openai`.
+     * The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
      */
     type?: pulumi.Input<enums.LlmType | undefined>;
     /**
@@ -236,11 +236,11 @@ export interface LlmRowArgs {
      */
     url?: pulumi.Input<string | undefined>;
     /**
-     * Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     verify?: pulumi.Input<boolean | undefined>;
     /**
-     * How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
      */
     verifyTimeout?: pulumi.Input<string | undefined>;
 }

@@ -7,14 +7,19 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpctl/pulumi-mcpctl/dev/consumers"
 	"github.com/mcpctl/pulumi-mcpctl/dev/sandbox"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
 // build makes what is missing or out of date, so that no test is ever skipped for want of a tool.
@@ -136,4 +141,28 @@ func (e *Engine) Outputs(name string) map[string]any {
 		}
 	}
 	return nil
+}
+
+// RealWrites is the stand-in's log of writes, but for those to trial rows.
+func (e *Engine) RealWrites() []string {
+	return slices.DeleteFunc(e.Mcpd.Writes(), func(write string) bool { return strings.Contains(write, " "+mcpd.TrialPrefix) })
+}
+
+// Consumers has services call both tiers until stop is called.
+func (e *Engine) Consumers(options ...resolver.Option) (stop func() consumers.Count) {
+	stop, err := consumers.Start(e.Mcpd.URL, e.Mcpd.Token, options...)
+	require.NoError(e.t, err)
+	e.t.Cleanup(func() { stop() })
+	return stop
+}
+
+// NoCallFails has services call both tiers until done is called, which asserts that none of their calls failed.
+func (e *Engine) NoCallFails(options ...resolver.Option) (done func()) {
+	stop := e.Consumers(options...)
+	return func() {
+		e.t.Helper()
+		count := stop()
+		e.t.Log("consumers:", count)
+		assert.NoError(e.t, count.FirstFailure, count)
+	}
 }

@@ -1,135 +1,117 @@
-// Package gateway lists the models of an OpenAI-compatible server.
+// Package gateway says what a gateway's list of models means.
 package gateway
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
+	"crypto/rand"
 	"fmt"
-	"net/http"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/httpjson"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
-
-// MaxModels is the length of the longest list that is read.
-const MaxModels = 50_000
 
 // LiteLLM lists these among the models. They describe what a key may use.
 var markers = []string{"no-default-models", "all-proxy-models", "all-team-models"}
 
-// Gateway is a server to ask. URL and Key are already clean.
-type Gateway struct {
-	URL, Key string
-	Timeout  time.Duration
-}
+type role int
+
+const (
+	base role = iota
+	alias
+	adapter
+)
 
 // Models is what a gateway lists.
 type Models struct {
-	// Names holds the models and adapters, sorted, with no marker or wildcard.
-	Names     []string
-	adapters  map[string]bool
+	names     []string // sorted, with no marker or wildcard
+	roles     map[string]role
 	wildcards []string
 	marked    bool
 }
 
-type entry struct {
-	ID     string `json:"id"`
-	Parent string `json:"parent"`
-}
-
-// entries refuses a long list before it is built.
-type entries []entry
-
-func (e *entries) UnmarshalJSON(text []byte) error {
-	var count []struct{} // takes no memory, however long
-	if err := json.Unmarshal(text, &count); err != nil {
-		return err
-	}
-	if len(count) > MaxModels {
-		return fmt.Errorf("it lists more than the limit of %d models", MaxModels)
-	}
-	*e = entries{} // Ollama's null is an empty list, not a missing one
-	if len(count) == 0 {
-		return nil
-	}
-	return json.Unmarshal(text, (*[]entry)(e))
-}
-
-// List asks the gateway what it serves.
-func (g Gateway) List(ctx context.Context) (Models, error) {
-	var reply struct {
-		Data entries `json:"data"`
-	}
-	client := httpjson.Client{Name: "the gateway", Address: g.URL, Token: g.Key, Timeout: g.Timeout}
-	err := client.Do(ctx, httpjson.Request{Method: http.MethodGet, Path: "/v1/models", Decode: func(d *json.Decoder) error {
-		if err := d.Decode(&reply); err != nil || reply.Data != nil {
-			return err
+// Read sorts a list's entries into names, wildcards and markers.
+func Read(listed []mcpd.ListedModel) Models {
+	m := Models{roles: map[string]role{}}
+	add := func(name string, r role) {
+		if old, seen := m.roles[name]; name != "" && (!seen || r < old) {
+			m.roles[name], m.names = r, append(m.names, name)
 		}
-		return errors.New("expected a list of models under data")
-	}})
-	if err != nil {
-		return Models{}, err
 	}
-	models := Models{adapters: map[string]bool{}}
-	for _, e := range reply.Data {
+	for _, entry := range listed {
 		switch {
-		case slices.Contains(markers, e.ID):
-			models.marked = true
-		case strings.Contains(e.ID, "*"):
-			models.wildcards = append(models.wildcards, e.ID)
-		case e.ID != "":
-			models.Names = append(models.Names, e.ID)
-			if e.Parent != "" {
-				models.adapters[e.ID] = true
+		case slices.Contains(markers, entry.ID):
+			m.marked = true
+		case strings.Contains(entry.ID, "*"):
+			m.wildcards = append(m.wildcards, entry.ID)
+		case entry.Parent != "":
+			add(entry.ID, adapter)
+		default:
+			add(entry.ID, base)
+			for _, name := range entry.Aliases {
+				add(name, alias)
 			}
 		}
 	}
-	slices.Sort(models.Names)
-	models.Names = slices.Compact(models.Names)
-	return models, nil
+	slices.Sort(m.names)
+	m.names = slices.Compact(m.names)
+	return m
 }
 
 // String lists the names for a message.
 func (m Models) String() string {
 	const most = 30
 	switch {
-	case len(m.Names) == 0:
+	case len(m.names) == 0:
 		return "no model by name"
-	case len(m.Names) > most:
-		return fmt.Sprintf("%s and %d more", strings.Join(m.Names[:most], ", "), len(m.Names)-most)
+	case len(m.names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(m.names[:most], ", "), len(m.names)-most)
 	}
-	return strings.Join(m.Names, ", ")
+	return strings.Join(m.names, ", ")
 }
 
 // Silent reports whether the list holds only markers, and so says nothing of what is served.
-func (m Models) Silent() bool { return m.marked && len(m.Names) == 0 && len(m.wildcards) == 0 }
+func (m Models) Silent() bool { return m.marked && len(m.names) == 0 && len(m.wildcards) == 0 }
 
-// Serves reports whether the list covers the model: by name, by Ollama's name:latest, or by a wildcard.
-func (m Models) Serves(model string) bool {
-	return slices.Contains(m.Names, model) || slices.Contains(m.Names, model+":latest") ||
-		slices.ContainsFunc(m.wildcards, func(wildcard string) bool { return glob(wildcard, model) })
+// Lists reports whether the list covers the model.
+func (m Models) Lists(model string) bool {
+	return slices.ContainsFunc(m.wildcards, func(wildcard string) bool { return glob(wildcard, model) }) ||
+		slices.ContainsFunc(m.names, func(name string) bool {
+			if strings.Contains(name, ":") { // Ollama lists a tag with each name, and takes any letter case
+				return strings.EqualFold(name, model) || strings.EqualFold(name, model+":latest")
+			}
+			// Gemini lists models/NAME, and OpenRouter serves NAME:nitro and the like.
+			return name == model || name == "models/"+model || strings.Contains(name, "/") && strings.HasPrefix(model, name+":")
+		})
 }
 
-// Match returns the names that match a glob in any letter case, and the active model:
-// the only match that is not an adapter, or else "".
+// ServesUnlisted asks the gateway itself about a model that it does not list, as LiteLLM and llama-swap can hide an
+// alias. From a server that answers to any name, as llama.cpp with one model does, an answer proves nothing.
+func ServesUnlisted(ctx context.Context, g *mcpd.Gateway, model string) bool {
+	known := func(model string) bool {
+		err := g.Probe(ctx, model)
+		return err == nil || mcpd.KindOf(err) == mcpd.Starting || mcpd.KindOf(err) == mcpd.NoAnswer
+	}
+	return known(model) && !known("no-such-model-"+strings.ToLower(rand.Text()[:8]))
+}
+
+// Match returns the names that match a glob in any letter case, and the active model: the only model that matches
+// or, if none does, the only alias. It is "" when there is no such one.
 func (m Models) Match(pattern string) (names []string, active string) {
-	names = []string{}
-	pattern = strings.ToLower(pattern)
-	bases := 0
-	for _, name := range m.Names {
+	names, pattern = []string{}, strings.ToLower(pattern)
+	byRole := map[role][]string{}
+	for _, name := range m.names {
 		if lower := strings.ToLower(name); glob(pattern, lower) || glob(pattern, strings.TrimSuffix(lower, ":latest")) {
-			names = append(names, name)
-			if !m.adapters[name] {
-				bases, active = bases+1, name
-			}
+			names, byRole[m.roles[name]] = append(names, name), append(byRole[m.roles[name]], name)
 		}
 	}
-	if bases != 1 {
-		active = ""
+	best := byRole[base]
+	if len(best) == 0 {
+		best = byRole[alias]
+	}
+	if len(best) == 1 {
+		active = best[0]
 	}
 	return names, active
 }

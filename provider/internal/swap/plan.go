@@ -1,4 +1,3 @@
-// Package swap moves a set of mcpd rows to what a program asks for, all or nothing, and proves that they answer.
 package swap
 
 import (
@@ -6,43 +5,34 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
-	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
-// DefaultType is the type of a new row when the program gives none.
-const DefaultType = "openai"
+// defaultType is the type of a new row when the program gives none.
+const defaultType = "openai"
 
-// Want is one row as the program asks for it.
-type Want struct {
-	Name string
-	// Fields holds the fields that the program manages. The rest are left alone.
-	Fields mcpd.Fields
-	// Ignored lists fields that are set on a new row only.
-	Ignored []mcpd.Field
-	// Secret lists fields whose live value must not be shown either.
-	Secret []mcpd.Field
-	// Replaces is the earlier name of a renamed row.
-	Replaces string
-	// ModelFix tells the user how to change the model, should it turn out not to be served.
-	ModelFix string
+// Live is what mcpd holds.
+type Live struct {
+	// Rows holds the real rows, by name.
+	Rows map[string]*mcpd.Row
+	// Trials holds the trial rows of other runs.
+	Trials []*mcpd.Row
 }
 
-// Goal is all that one resource asks for.
-type Goal struct {
-	Rows []Want
-	// Owned maps the names of the resource's rows to their ids.
+// holds reports whether the row of this name has this id.
+func (l Live) holds(name, id string) bool { return l.Rows[name] != nil && l.Rows[name].ID == id }
+
+// Plan is what a goal takes.
+type Plan struct {
+	// Steps has one step for each wanted row, in the same order.
+	Steps []Step
+	// Owned is the goal's, and each row that a killed run made but could not record.
 	Owned map[string]string
-	// Adopt takes over rows that have the wanted names, and deletes none.
-	Adopt bool
-	// Spared names owned rows that must not be deleted.
-	Spared        map[string]bool
-	SkipAuthCheck bool
-	Gateway       *gateway.Gateway
-	Verify        bool
-	VerifyTimeout time.Duration
+	// Removed holds the owned rows whose names have left the program.
+	Removed []Removed
+	// OldTrials holds the trial rows that a killed run left behind.
+	OldTrials []*mcpd.Row
 }
 
 // Step is what one row needs.
@@ -56,107 +46,139 @@ type Step struct {
 	Differs []mcpd.Field
 	// Write is what to send. It is empty for a row that is already right.
 	Write mcpd.Fields
-	// Conflict says why the row cannot be touched.
-	Conflict error
+	// Refusal says why the step must not be taken.
+	Refusal error
 }
 
-// Plan has one step for each wanted row, in the same order.
-type Plan []Step
+// Removed is an owned row whose name is no longer in the program.
+type Removed struct {
+	Name, ID string
+	// Listed is set when mcpd lists it.
+	Listed bool
+}
 
-// NewPlan plans a goal against the live rows, which are keyed by name. It is pure.
-func NewPlan(goal Goal, live map[string]*mcpd.Row) Plan {
-	plan := make(Plan, len(goal.Rows))
-	for i, want := range goal.Rows {
-		step := Step{Want: want}
-		if earlier, ok := live[want.Replaces]; ok && earlier.ID == goal.Owned[want.Replaces] && !goal.wants(want.Replaces) {
-			step.Earlier = earlier
+// NewPlan plans a goal against the live rows. It is pure.
+func NewPlan(goal Goal, live Live) Plan {
+	plan := Plan{Owned: map[string]string{}, OldTrials: oldTrials(goal, live)}
+	maps.Copy(plan.Owned, goal.Owned)
+	maps.Copy(plan.Owned, madeByKilledRun(plan.OldTrials, live))
+	for _, want := range goal.Rows {
+		step := newStep(want, live.Rows[want.Name])
+		if live.holds(want.Replaces, plan.Owned[want.Replaces]) && !goal.wants(want.Replaces) {
+			step.Earlier = live.Rows[want.Replaces]
 		}
-		switch row, exists := live[want.Name]; {
-		case !exists:
-			step.Write = maps.Clone(want.Fields)
-			if step.Write[mcpd.FieldType] == nil {
-				step.Write[mcpd.FieldType] = DefaultType
-			}
-		case row.Virtual():
-			step.Conflict = fmt.Errorf("%s: that name belongs to a virtual row, which someone's own machine publishes and "+
-				"which is never adopted. Choose another name", want.Name)
-		case row.ID != goal.Owned[want.Name] && !goal.Adopt:
-			step.Conflict = nameTaken(row, goal.Owned[want.Name])
-		default:
-			step.update(row)
+		if why := step.refusal(goal, plan.Owned[want.Name]); why != nil {
+			step.Refusal = fmt.Errorf("%s: %w", goal.Label(want.Name), why)
 		}
-		plan[i] = step
+		plan.Steps = append(plan.Steps, step)
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Owned)) {
+		if id := plan.Owned[name]; !goal.wants(name) {
+			plan.Removed = append(plan.Removed, Removed{name, id, live.holds(name, id)})
+		}
 	}
 	return plan
 }
 
-func (s *Step) update(row *mcpd.Row) {
-	s.Before = row
-	want := maps.Clone(s.Fields)
-	for _, field := range s.Ignored {
-		delete(want, field)
+func newStep(want Want, before *mcpd.Row) Step {
+	step, fields := Step{Want: want, Before: before}, maps.Clone(want.Fields)
+	if before == nil {
+		if step.Write = fields; fields[mcpd.FieldType] == nil {
+			fields[mcpd.FieldType] = defaultType
+		}
+		return step
 	}
-	if s.Differs = row.Differs(want); len(s.Differs) == 0 {
-		return
+	for _, field := range want.Ignored {
+		delete(fields, field)
 	}
-	s.Write = mcpd.Fields{}
-	for field, value := range want {
-		// Tier and model always go together, so that no reader sees one without the other.
-		if field == mcpd.FieldTier || field == mcpd.FieldModel || slices.Contains(s.Differs, field) {
-			s.Write[field] = value
+	if step.Differs = before.Differs(fields); len(step.Differs) == 0 {
+		return step
+	}
+	step.Write = mcpd.Fields{}
+	for _, f := range Fields {
+		if value, ok := fields[f.Name]; ok && (f.Always || slices.Contains(step.Differs, f.Name)) {
+			step.Write[f.Name] = value
 		}
 	}
+	return step
 }
 
-// Conflicts joins the reasons why the plan cannot be applied.
-func (p Plan) Conflicts() error {
-	var conflicts []error
-	taken := false
-	for _, step := range p {
-		conflicts = append(conflicts, step.Conflict)
-		taken = taken || errors.Is(step.Conflict, errTaken)
+// Target is all that the row holds once the step is done.
+func (s Step) Target() mcpd.Fields {
+	target := mcpd.Fields{}
+	if s.Before != nil {
+		target = s.Before.Fields()
 	}
-	if taken {
-		conflicts = append(conflicts, errors.New(waysOn))
+	maps.Copy(target, s.Write)
+	return target
+}
+
+// NeedsTrial reports whether the step could stop the row from answering.
+func (s Step) NeedsTrial() bool {
+	return s.Before == nil || len(s.Before.Differs(provedPart(s.Write))) > 0
+}
+
+// live returns the row that callers use until the step is done, if there is one.
+func (s Step) live() *mcpd.Row {
+	if s.Earlier != nil {
+		return s.Earlier
 	}
-	return errors.Join(conflicts...)
+	return s.Before
+}
+
+func (s Step) text(field mcpd.Field) string {
+	text, _ := field.Plain(s.Target()[field]).(string)
+	return text
 }
 
 var errTaken = errors.New("the name is taken by a row that this resource does not own")
 
+func (s Step) refusal(goal Goal, ownedID string) error {
+	switch row := s.Before; {
+	case row != nil && row.Virtual():
+		return errors.New("that name belongs to a virtual row, which someone's own machine publishes and which is never adopted. Choose another name")
+	case row != nil && row.ID != ownedID && !goal.Adopt && ownedID != "":
+		return fmt.Errorf("%w (id %s; this resource's row was %s)", errTaken, row.ID, ownedID)
+	case row != nil && row.ID != ownedID && !goal.Adopt:
+		return fmt.Errorf("%w (id %s)", errTaken, row.ID)
+	case len(s.Unknown) > 0:
+		return nil
+	case keyGoesToCloud(s.Target()) && (row == nil || !keyGoesToCloud(row.Fields())) && s.Fields[mcpd.FieldType] == nil:
+		return fmt.Errorf("with an apiKeyRef and no url, the row would send its key to the public cloud of %s. "+
+			"Set url or, if that is what you want, state type", s.Show(mcpd.FieldType, s.text(mcpd.FieldType)))
+	}
+	if err := mcpd.CanInfer(s.text(mcpd.FieldType)); err != nil && goal.Verify {
+		return fmt.Errorf("%w, so it cannot be verified. Set verify: false", err)
+	}
+	return nil
+}
+
+func keyGoesToCloud(row mcpd.Fields) bool {
+	return mcpd.FieldAPIKeyRef.Plain(row[mcpd.FieldAPIKeyRef]) != nil && mcpd.FieldURL.Plain(row[mcpd.FieldURL]) == nil
+}
+
 const waysOn = `ways on:
   - If the resource was renamed, give its old name in the aliases option.
   - If you asked for a replacement, drop --replace: a plain up makes any change in place.
-  - If a run that was killed made the row, delete it in mcpd.
-  - If the row was made elsewhere, set adopt: true.
-  - If another resource made it, such as a dynamic provider's, run pulumi state delete on that resource first, or it
+  - If the row was made elsewhere, set adopt: true, and it is never deleted. Or bring it in with pulumi import, and it
+    is deleted with the resource.
+  - If another provider's resource made it, such as a dynamic one, run pulumi state delete on that resource first, or it
     will delete the row after it has been adopted. Then set adopt: true`
 
-func nameTaken(row *mcpd.Row, ownedID string) error {
-	if ownedID != "" {
-		return fmt.Errorf("%s: %w (id %s; this resource's row was %s)", row.Name, errTaken, row.ID, ownedID)
+// Refusals joins the reasons why the plan cannot be applied.
+func (p Plan) Refusals() error {
+	var refusals []error
+	for _, step := range p.Steps {
+		refusals = append(refusals, step.Refusal)
 	}
-	return fmt.Errorf("%s: %w (id %s)", row.Name, errTaken, row.ID)
-}
-
-func (g Goal) wants(name string) bool {
-	return slices.ContainsFunc(g.Rows, func(w Want) bool { return w.Name == name })
-}
-
-// Leaver is an owned row whose name is no longer in the program.
-type Leaver struct {
-	Name, ID string
-	// Stays is set when the row is left behind in mcpd instead of deleted.
-	Stays bool
-}
-
-// Leavers returns the rows that leave the resource, by name.
-func (g Goal) Leavers() []Leaver {
-	var leavers []Leaver
-	for _, name := range slices.Sorted(maps.Keys(g.Owned)) {
-		if !g.wants(name) {
-			leavers = append(leavers, Leaver{name, g.Owned[name], g.Adopt || g.Spared[name]})
-		}
+	err := errors.Join(refusals...)
+	if errors.Is(err, errTaken) {
+		return fmt.Errorf("%w\n%s", err, waysOn)
 	}
-	return leavers
+	return err
+}
+
+// Changes returns the table's line for each field of Differs.
+func (s Step) Changes() []Field {
+	return slices.DeleteFunc(slices.Clone(Fields), func(f Field) bool { return !slices.Contains(s.Differs, f.Name) })
 }

@@ -2,14 +2,17 @@ package swap
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/redact"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
@@ -17,36 +20,45 @@ import (
 // resources. mcpd has no way to guard a write against an edit made after a read, however fresh the read.
 const listLife = 2 * time.Second
 
+// ErrOtherMcpd marks a goal whose rows are not at this address.
+var ErrOtherMcpd = errors.New("this is another mcpd")
+
 // Registry is one run's view of mcpd. It is safe for concurrent use.
 type Registry struct {
 	client *mcpd.Client
+	prefer map[mcpd.Tier][]string
+	claims *claims.Book
 
-	turn *semaphore.Weighted  // a lock that a cancelled caller can stop waiting for
-	rows map[string]*mcpd.Row // by name: the last list, and our writes since. A row is replaced, never changed
+	turn *semaphore.Weighted // a lock that a cancelled caller can stop waiting for
+	live Live                // the last list, and our writes since. A row is replaced, never changed
+	ours map[string]bool     // the names of this run's trial rows, which live leaves out
+	// picks remembers who fills each tier, until a row joins or leaves one.
+	picks map[mcpd.Tier]resolver.Result
 	// Of the last list:
 	err          error
 	began, ended time.Time
 }
 
 // NewRegistry returns a view that has read nothing yet.
-func NewRegistry(client *mcpd.Client) *Registry {
-	return &Registry{client: client, turn: semaphore.NewWeighted(1)}
+func NewRegistry(client *mcpd.Client, prefer map[mcpd.Tier][]string, book *claims.Book) *Registry {
+	return &Registry{
+		client: client, prefer: prefer, claims: book,
+		turn: semaphore.NewWeighted(1), ours: map[string]bool{}, picks: map[mcpd.Tier]resolver.Result{},
+	}
 }
 
-// View calls read with the live rows by name. It may keep a row, but not the map.
-func (r *Registry) View(ctx context.Context, read func(live map[string]*mcpd.Row)) error {
+// View calls read with the live rows. It may keep a row, but nothing else of them.
+func (r *Registry) View(ctx context.Context, read func(Live)) error {
 	return r.view(ctx, func() bool { return time.Since(r.ended) <= listLife }, read)
 }
 
-// Resolve picks from a list that begins after this call, since the caller may depend on a change that another
-// provider has just made. Callers that wait together share one list.
-func (r *Registry) Resolve(ctx context.Context, tier mcpd.Tier, prefer []string) (choice resolver.Choice, err error) {
+// viewAfresh is View on a list that begins after this call. Callers that wait together share one.
+func (r *Registry) viewAfresh(ctx context.Context, read func(Live)) error {
 	asked := time.Now()
-	err = r.view(ctx, func() bool { return r.began.After(asked) }, func(map[string]*mcpd.Row) { choice = r.pick(tier, prefer) })
-	return choice, err
+	return r.view(ctx, func() bool { return r.began.After(asked) }, read)
 }
 
-func (r *Registry) view(ctx context.Context, fresh func() bool, read func(map[string]*mcpd.Row)) error {
+func (r *Registry) view(ctx context.Context, fresh func() bool, read func(Live)) error {
 	if err := r.turn.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -61,33 +73,66 @@ func (r *Registry) view(ctx context.Context, fresh func() bool, read func(map[st
 				return err
 			}
 		} else {
-			r.rows = make(map[string]*mcpd.Row, len(rows))
-			for i := range rows {
-				r.rows[rows[i].Name] = &rows[i]
-			}
+			r.store(rows)
 		}
 		r.err, r.began, r.ended = err, began, time.Now()
 	}
 	if r.err == nil {
-		read(r.rows)
+		read(r.live)
 	}
 	return r.err
 }
 
+func (r *Registry) store(rows []mcpd.Row) {
+	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows))}
+	clear(r.picks)
+	for i := range rows {
+		row := &rows[i]
+		if _, trial := parseTrialName(row.Name); !trial {
+			r.live.Rows[row.Name] = row
+		} else if !r.ours[row.Name] {
+			r.live.Trials = append(r.live.Trials, row)
+		}
+	}
+}
+
 // Plan plans a goal against the live rows.
-func (r *Registry) Plan(ctx context.Context, goal Goal) (Plan, error) {
-	var plan Plan
-	err := r.View(ctx, func(live map[string]*mcpd.Row) { plan = NewPlan(goal, live) })
-	for _, step := range plan {
+func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
+	var other error
+	if err := r.View(ctx, func(live Live) { plan, other = NewPlan(goal, live), r.CheckAddress(ctx, goal, live) }); err != nil {
+		return Plan{}, err
+	}
+	for _, step := range plan.Steps {
 		for _, row := range []*mcpd.Row{step.Before, step.Earlier} {
-			if row != nil {
-				for _, field := range append(slices.Clone(step.Secret), mcpd.FieldExtraConfig) {
+			for _, field := range step.Secret {
+				if row != nil { // mcpd's errors may quote what a row holds
 					redact.Add(ctx, field.Plain(row.Fields()[field]))
 				}
 			}
 		}
 	}
-	return plan, err
+	return plan, other
+}
+
+// CheckAddress refuses an mcpd at another address that has none of the goal's rows.
+func (r *Registry) CheckAddress(ctx context.Context, goal Goal, live Live) error {
+	if goal.OwnedAt == "" || goal.OwnedAt == r.client.URL() || len(goal.Owned) == 0 {
+		return nil
+	}
+	for name, id := range goal.Owned {
+		if live.holds(name, id) {
+			return nil
+		}
+	}
+	was := goal.OwnedAt
+	if goal.OwnedAtSecret {
+		was = redact.Mask
+	}
+	return fmt.Errorf(`%w: this resource's rows are at %s, and %s has none of their ids. Nothing was written
+ways on:
+  - If the address is a mistake, set mcpctl:mcpdUrl or MCPD_URL back.
+  - To move to the new mcpd, run pulumi state delete on this resource, which leaves the old rows alone. Then up makes the
+    rows there, or takes them over with adopt: true`, ErrOtherMcpd, was, redact.Value(ctx, r.client.URL()))
 }
 
 func (r *Registry) locked(f func()) {
@@ -106,31 +151,63 @@ func (r *Registry) forgetFailure() {
 }
 
 // saw records what a write left in mcpd.
-func (r *Registry) saw(row mcpd.Row) { r.locked(func() { r.rows[row.Name] = &row }) }
+func (r *Registry) saw(row mcpd.Row) {
+	r.locked(func() {
+		if old := r.live.Rows[row.Name]; old == nil || old.Tier != row.Tier {
+			clear(r.picks)
+		}
+		r.live.Rows[row.Name] = &row
+	})
+}
 
 // delete removes a row from mcpd and from the view.
 func (r *Registry) delete(ctx context.Context, name, id string) (found bool, err error) {
-	found, err = r.client.Delete(ctx, id)
-	r.locked(func() {
-		if row := r.rows[name]; err == nil && row != nil && row.ID == id {
-			delete(r.rows, name)
-		}
-	})
+	if found, err = r.client.Delete(ctx, id); err == nil {
+		r.locked(func() {
+			r.live.Trials = slices.DeleteFunc(r.live.Trials, func(row *mcpd.Row) bool { return row.ID == id })
+			if r.live.holds(name, id) {
+				delete(r.live.Rows, name)
+				clear(r.picks)
+			}
+		})
+	}
 	return found, err
 }
 
-// Pick resolves a tier on the rows last seen, with no request.
-func (r *Registry) Pick(tier mcpd.Tier, prefer []string) (result resolver.Result) {
-	r.locked(func() { result = r.pick(tier, prefer).Result })
-	return result
+// Resolve picks from a list that begins after this call, since the caller may depend on a change that another
+// provider has just made.
+func (r *Registry) Resolve(ctx context.Context, tier mcpd.Tier, prefer []string) (choice resolver.Choice, err error) {
+	err = r.viewAfresh(ctx, func(live Live) {
+		choice = resolver.Pick(append(inTier(live.Rows, tier), values(live.Trials)...), tier, prefer)
+	})
+	return choice, err
 }
 
-func (r *Registry) pick(tier mcpd.Tier, prefer []string) resolver.Choice {
-	rows := make([]mcpd.Row, 0, len(r.rows)/2)
-	for _, row := range r.rows {
+// pick returns the name of the real row that fills a tier, and why, with no request.
+func (r *Registry) pick(tier mcpd.Tier) (pick resolver.Result) {
+	r.locked(func() {
+		var ok bool
+		if pick, ok = r.picks[tier]; !ok {
+			pick = resolver.Pick(inTier(r.live.Rows, tier), tier, r.prefer[tier]).Result
+			r.picks[tier] = pick
+		}
+	})
+	return pick
+}
+
+func inTier(rows map[string]*mcpd.Row, tier mcpd.Tier) []mcpd.Row {
+	found := make([]mcpd.Row, 0, len(rows)/2)
+	for row := range maps.Values(rows) {
 		if row.Tier == tier {
-			rows = append(rows, *row)
+			found = append(found, *row)
 		}
 	}
-	return resolver.Pick(rows, tier, prefer)
+	return found
+}
+
+func values(rows []*mcpd.Row) (copies []mcpd.Row) {
+	for _, row := range rows {
+		copies = append(copies, *row)
+	}
+	return copies
 }

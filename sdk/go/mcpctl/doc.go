@@ -1,2 +1,2 @@
-// Points mcpd's Llm rows at a new model, all or nothing, and proves that they answer.
+// Proves that a new model answers, and then points mcpd's Llm rows at it.
 package mcpctl

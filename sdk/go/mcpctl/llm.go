@@ -11,10 +11,10 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
-// The fast and the heavy row of mcpd, moved to a new model together or not at all.
+// The fast and the heavy row of mcpd, moved to a new model once it has answered.
 //
-// An update reads the live rows, writes those that differ, and has both answer a real inference. If anything fails,
-// the writes are undone. A plain `pulumi up` mends a hand edit or a deleted row. No change causes a replacement.
+// An update proves each change on a short-lived trial row, and writes the real rows only when both have answered. So a
+// row that answers is never pointed at a model that does not. A plain `pulumi up` repairs a hand edit or a deleted row. No change causes a replacement.
 //
 // ## Example Usage
 //
@@ -34,25 +34,25 @@ type Llm struct {
 	ApiKeyRef ApiKeyRefPtrOutput `pulumi:"apiKeyRef"`
 	// The row with `tier: fast`.
 	Fast RowStateOutput `pulumi:"fast"`
-	// When set, each model must be in this gateway's list before anything is written.
+	// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 	Gateway GatewayPtrOutput `pulumi:"gateway"`
 	// The row with `tier: heavy`.
 	Heavy RowStateOutput `pulumi:"heavy"`
 	// The mcpd id of each row that the resource owns, by row name.
 	Ids pulumi.StringMapOutput `pulumi:"ids"`
-	// The name of the model that is served now. Needed unless both rows spell out their models.
+	// The name of the model that is served now. Needed unless both rows name their models in full.
 	ServedModel pulumi.StringPtrOutput `pulumi:"servedModel"`
 	// Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
 	SkipAuthCheck pulumi.BoolPtrOutput `pulumi:"skipAuthCheck"`
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type LlmTypePtrOutput `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url pulumi.StringPtrOutput `pulumi:"url"`
 	// Whether the rows, as they are recorded here, have answered a real inference.
 	Verified pulumi.BoolOutput `pulumi:"verified"`
-	// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrOutput `pulumi:"verify"`
-	// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrOutput `pulumi:"verifyTimeout"`
 }
 
@@ -108,21 +108,21 @@ type llmArgs struct {
 	ApiKeyRef *ApiKeyRef `pulumi:"apiKeyRef"`
 	// The row with `tier: fast`. Its name defaults to `vllm-current`, and its model to `{served}`.
 	Fast *RowSpec `pulumi:"fast"`
-	// When set, each model must be in this gateway's list before anything is written.
+	// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 	Gateway *Gateway `pulumi:"gateway"`
 	// The row with `tier: heavy`. Its name defaults to `vllm-think`, and its model to `{family}-think`.
 	Heavy *RowSpec `pulumi:"heavy"`
-	// The name of the model that is served now. Needed unless both rows spell out their models.
+	// The name of the model that is served now. Needed unless both rows name their models in full.
 	ServedModel *string `pulumi:"servedModel"`
 	// Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
 	SkipAuthCheck *bool `pulumi:"skipAuthCheck"`
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type *LlmType `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url *string `pulumi:"url"`
-	// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify *bool `pulumi:"verify"`
-	// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 	VerifyTimeout *string `pulumi:"verifyTimeout"`
 }
 
@@ -134,21 +134,21 @@ type LlmArgs struct {
 	ApiKeyRef ApiKeyRefPtrInput
 	// The row with `tier: fast`. Its name defaults to `vllm-current`, and its model to `{served}`.
 	Fast RowSpecPtrInput
-	// When set, each model must be in this gateway's list before anything is written.
+	// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 	Gateway GatewayPtrInput
 	// The row with `tier: heavy`. Its name defaults to `vllm-think`, and its model to `{family}-think`.
 	Heavy RowSpecPtrInput
-	// The name of the model that is served now. Needed unless both rows spell out their models.
+	// The name of the model that is served now. Needed unless both rows name their models in full.
 	ServedModel pulumi.StringPtrInput
 	// Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
 	SkipAuthCheck pulumi.BoolPtrInput
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type LlmTypePtrInput
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url pulumi.StringPtrInput
-	// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrInput
-	// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrInput
 }
 
@@ -254,7 +254,7 @@ func (o LlmOutput) Fast() RowStateOutput {
 	return o.ApplyT(func(v *Llm) RowStateOutput { return v.Fast }).(RowStateOutput)
 }
 
-// When set, each model must be in this gateway's list before anything is written.
+// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 func (o LlmOutput) Gateway() GatewayPtrOutput {
 	return o.ApplyT(func(v *Llm) GatewayPtrOutput { return v.Gateway }).(GatewayPtrOutput)
 }
@@ -269,7 +269,7 @@ func (o LlmOutput) Ids() pulumi.StringMapOutput {
 	return o.ApplyT(func(v *Llm) pulumi.StringMapOutput { return v.Ids }).(pulumi.StringMapOutput)
 }
 
-// The name of the model that is served now. Needed unless both rows spell out their models.
+// The name of the model that is served now. Needed unless both rows name their models in full.
 func (o LlmOutput) ServedModel() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Llm) pulumi.StringPtrOutput { return v.ServedModel }).(pulumi.StringPtrOutput)
 }
@@ -279,7 +279,7 @@ func (o LlmOutput) SkipAuthCheck() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *Llm) pulumi.BoolPtrOutput { return v.SkipAuthCheck }).(pulumi.BoolPtrOutput)
 }
 
-// The API that the backend speaks. A new row with no `type` gets `openai`.
+// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 func (o LlmOutput) Type() LlmTypePtrOutput {
 	return o.ApplyT(func(v *Llm) LlmTypePtrOutput { return v.Type }).(LlmTypePtrOutput)
 }
@@ -294,12 +294,12 @@ func (o LlmOutput) Verified() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Llm) pulumi.BoolOutput { return v.Verified }).(pulumi.BoolOutput)
 }
 
-// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 func (o LlmOutput) Verify() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *Llm) pulumi.BoolPtrOutput { return v.Verify }).(pulumi.BoolPtrOutput)
 }
 
-// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 func (o LlmOutput) VerifyTimeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Llm) pulumi.StringPtrOutput { return v.VerifyTimeout }).(pulumi.StringPtrOutput)
 }

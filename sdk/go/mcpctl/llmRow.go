@@ -12,7 +12,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
-// One mcpd row alone, such as a hosted fallback. It is written, verified and undone by the same rules as `Llm`.
+// One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
 //
 // ## Example Usage
 //
@@ -34,13 +34,13 @@ type LlmRow struct {
 	Description pulumi.StringPtrOutput `pulumi:"description"`
 	// Further settings for the backend, as one JSON object. Always secret.
 	ExtraConfig pulumi.MapOutput `pulumi:"extraConfig"`
-	// When set, each model must be in this gateway's list before anything is written.
+	// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 	Gateway GatewayPtrOutput `pulumi:"gateway"`
 	// The mcpd id of each row that the resource owns, by row name.
 	Ids pulumi.StringMapOutput `pulumi:"ids"`
 	// The row's model.
 	Model pulumi.StringOutput `pulumi:"model"`
-	// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name pulumi.StringOutput `pulumi:"name"`
 	// The pool that the row belongs to.
 	PoolName pulumi.StringPtrOutput `pulumi:"poolName"`
@@ -48,15 +48,15 @@ type LlmRow struct {
 	SkipAuthCheck pulumi.BoolPtrOutput `pulumi:"skipAuthCheck"`
 	// The tier that the row can fill.
 	Tier TierOutput `pulumi:"tier"`
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type LlmTypePtrOutput `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url pulumi.StringPtrOutput `pulumi:"url"`
 	// Whether the rows, as they are recorded here, have answered a real inference.
 	Verified pulumi.BoolOutput `pulumi:"verified"`
-	// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrOutput `pulumi:"verify"`
-	// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrOutput `pulumi:"verifyTimeout"`
 }
 
@@ -130,11 +130,11 @@ type llmRowArgs struct {
 	Description *string `pulumi:"description"`
 	// Further settings for the backend, as one JSON object. Always secret.
 	ExtraConfig map[string]interface{} `pulumi:"extraConfig"`
-	// When set, each model must be in this gateway's list before anything is written.
+	// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 	Gateway *Gateway `pulumi:"gateway"`
 	// The row's model.
 	Model string `pulumi:"model"`
-	// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name string `pulumi:"name"`
 	// The pool that the row belongs to.
 	PoolName *string `pulumi:"poolName"`
@@ -142,13 +142,13 @@ type llmRowArgs struct {
 	SkipAuthCheck *bool `pulumi:"skipAuthCheck"`
 	// The tier that the row can fill.
 	Tier Tier `pulumi:"tier"`
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type *LlmType `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url *string `pulumi:"url"`
-	// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify *bool `pulumi:"verify"`
-	// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 	VerifyTimeout *string `pulumi:"verifyTimeout"`
 }
 
@@ -162,11 +162,11 @@ type LlmRowArgs struct {
 	Description pulumi.StringPtrInput
 	// Further settings for the backend, as one JSON object. Always secret.
 	ExtraConfig pulumi.MapInput
-	// When set, each model must be in this gateway's list before anything is written.
+	// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 	Gateway GatewayPtrInput
 	// The row's model.
 	Model pulumi.StringInput
-	// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name pulumi.StringInput
 	// The pool that the row belongs to.
 	PoolName pulumi.StringPtrInput
@@ -174,13 +174,13 @@ type LlmRowArgs struct {
 	SkipAuthCheck pulumi.BoolPtrInput
 	// The tier that the row can fill.
 	Tier TierInput
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type LlmTypePtrInput
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url pulumi.StringPtrInput
-	// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrInput
-	// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrInput
 }
 
@@ -291,7 +291,7 @@ func (o LlmRowOutput) ExtraConfig() pulumi.MapOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.MapOutput { return v.ExtraConfig }).(pulumi.MapOutput)
 }
 
-// When set, each model must be in this gateway's list before anything is written.
+// When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
 func (o LlmRowOutput) Gateway() GatewayPtrOutput {
 	return o.ApplyT(func(v *LlmRow) GatewayPtrOutput { return v.Gateway }).(GatewayPtrOutput)
 }
@@ -306,7 +306,7 @@ func (o LlmRowOutput) Model() pulumi.StringOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.StringOutput { return v.Model }).(pulumi.StringOutput)
 }
 
-// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 func (o LlmRowOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.StringOutput { return v.Name }).(pulumi.StringOutput)
 }
@@ -326,7 +326,7 @@ func (o LlmRowOutput) Tier() TierOutput {
 	return o.ApplyT(func(v *LlmRow) TierOutput { return v.Tier }).(TierOutput)
 }
 
-// The API that the backend speaks. A new row with no `type` gets `openai`.
+// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 func (o LlmRowOutput) Type() LlmTypePtrOutput {
 	return o.ApplyT(func(v *LlmRow) LlmTypePtrOutput { return v.Type }).(LlmTypePtrOutput)
 }
@@ -341,12 +341,12 @@ func (o LlmRowOutput) Verified() pulumi.BoolOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.BoolOutput { return v.Verified }).(pulumi.BoolOutput)
 }
 
-// Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 func (o LlmRowOutput) Verify() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.BoolPtrOutput { return v.Verify }).(pulumi.BoolPtrOutput)
 }
 
-// How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
 func (o LlmRowOutput) VerifyTimeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.StringPtrOutput { return v.VerifyTimeout }).(pulumi.StringPtrOutput)
 }

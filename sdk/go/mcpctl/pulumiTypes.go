@@ -339,7 +339,7 @@ type RowSpec struct {
 	ExtraConfig map[string]interface{} `pulumi:"extraConfig"`
 	// The row's model. `{served}` stands for `servedModel`, and `{family}` for `servedModel` without its last `-` segment.
 	Model *string `pulumi:"model"`
-	// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name *string `pulumi:"name"`
 	// The pool that the row belongs to.
 	PoolName *string `pulumi:"poolName"`
@@ -364,7 +364,7 @@ type RowSpecArgs struct {
 	ExtraConfig pulumi.MapInput `pulumi:"extraConfig"`
 	// The row's model. `{served}` stands for `servedModel`, and `{family}` for `servedModel` without its last `-` segment.
 	Model pulumi.StringPtrInput `pulumi:"model"`
-	// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name pulumi.StringPtrInput `pulumi:"name"`
 	// The pool that the row belongs to.
 	PoolName pulumi.StringPtrInput `pulumi:"poolName"`
@@ -463,7 +463,7 @@ func (o RowSpecOutput) Model() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RowSpec) *string { return v.Model }).(pulumi.StringPtrOutput)
 }
 
-// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 func (o RowSpecOutput) Name() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RowSpec) *string { return v.Name }).(pulumi.StringPtrOutput)
 }
@@ -527,7 +527,7 @@ func (o RowSpecPtrOutput) Model() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
-// The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 func (o RowSpecPtrOutput) Name() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *RowSpec) *string {
 		if v == nil {
@@ -563,7 +563,7 @@ type RowState struct {
 	PoolName *string `pulumi:"poolName"`
 	// The row's tier, while it is the wrong one.
 	Tier *Tier `pulumi:"tier"`
-	// The API that the backend speaks. A new row with no `type` gets `openai`.
+	// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 	Type *LlmType `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url *string `pulumi:"url"`
@@ -619,7 +619,7 @@ func (o RowStateOutput) Tier() TierPtrOutput {
 	return o.ApplyT(func(v RowState) *Tier { return v.Tier }).(TierPtrOutput)
 }
 
-// The API that the backend speaks. A new row with no `type` gets `openai`.
+// The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
 func (o RowStateOutput) Type() LlmTypePtrOutput {
 	return o.ApplyT(func(v RowState) *LlmType { return v.Type }).(LlmTypePtrOutput)
 }

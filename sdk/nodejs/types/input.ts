@@ -51,7 +51,7 @@ export interface RowSpecArgs {
      */
     model?: pulumi.Input<string | undefined>;
     /**
-     * The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+     * The row's name. Changing it proves the new row, makes it, and then deletes the old one.
      */
     name?: pulumi.Input<string | undefined>;
     /**

@@ -67,7 +67,7 @@ export interface RowState {
      */
     tier?: enums.Tier;
     /**
-     * The API that the backend speaks. A new row with no `type` gets `openai`.
+     * The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
      */
     type?: enums.LlmType;
     /**

@@ -147,7 +147,7 @@ class RowSpecArgsDict(TypedDict):
     """
     name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
-    The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+    The row's name. Changing it proves the new row, makes it, and then deletes the old one.
     """
     pool_name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
@@ -168,7 +168,7 @@ class RowSpecArgs:
         :param pulumi.Input[_builtins.str] description: A description of the row.
         :param pulumi.Input[Mapping[str, Any]] extra_config: Further settings for the backend, as one JSON object. Always secret.
         :param pulumi.Input[_builtins.str] model: The row's model. `{served}` stands for `servedModel`, and `{family}` for `servedModel` without its last `-` segment.
-        :param pulumi.Input[_builtins.str] name: The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+        :param pulumi.Input[_builtins.str] name: The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         :param pulumi.Input[_builtins.str] pool_name: The pool that the row belongs to.
         """
         if description is not None:
@@ -222,7 +222,7 @@ class RowSpecArgs:
     @pulumi.getter
     def name(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+        The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         """
         return pulumi.get(self, "name")
 

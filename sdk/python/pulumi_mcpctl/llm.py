@@ -39,14 +39,14 @@ class LlmArgs:
         :param pulumi.Input[_builtins.bool] adopt: Take over rows that already have these names, and never delete a row. Defaults to `false`.
         :param pulumi.Input['ApiKeyRefArgs'] api_key_ref: The mcpd Secret that holds the backend's key.
         :param pulumi.Input['RowSpecArgs'] fast: The row with `tier: fast`. Its name defaults to `vllm-current`, and its model to `{served}`.
-        :param pulumi.Input['GatewayArgs'] gateway: When set, each model must be in this gateway's list before anything is written.
+        :param pulumi.Input['GatewayArgs'] gateway: When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         :param pulumi.Input['RowSpecArgs'] heavy: The row with `tier: heavy`. Its name defaults to `vllm-think`, and its model to `{family}-think`.
-        :param pulumi.Input[_builtins.str] served_model: The name of the model that is served now. Needed unless both rows spell out their models.
+        :param pulumi.Input[_builtins.str] served_model: The name of the model that is served now. Needed unless both rows name their models in full.
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
-        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`.
+        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         if adopt is not None:
             pulumi.set(__self__, "adopt", adopt)
@@ -111,7 +111,7 @@ class LlmArgs:
     @pulumi.getter
     def gateway(self) -> pulumi.Input[Optional['GatewayArgs']]:
         """
-        When set, each model must be in this gateway's list before anything is written.
+        When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         """
         return pulumi.get(self, "gateway")
 
@@ -135,7 +135,7 @@ class LlmArgs:
     @pulumi.getter(name="servedModel")
     def served_model(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        The name of the model that is served now. Needed unless both rows spell out their models.
+        The name of the model that is served now. Needed unless both rows name their models in full.
         """
         return pulumi.get(self, "served_model")
 
@@ -159,7 +159,7 @@ class LlmArgs:
     @pulumi.getter
     def type(self) -> pulumi.Input[Optional['LlmType']]:
         """
-        The API that the backend speaks. A new row with no `type` gets `openai`.
+        The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         """
         return pulumi.get(self, "type")
 
@@ -183,7 +183,7 @@ class LlmArgs:
     @pulumi.getter
     def verify(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -195,7 +195,7 @@ class LlmArgs:
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 
@@ -223,10 +223,10 @@ class Llm(pulumi.CustomResource):
                  verify_timeout: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         """
-        The fast and the heavy row of mcpd, moved to a new model together or not at all.
+        The fast and the heavy row of mcpd, moved to a new model once it has answered.
 
-        An update reads the live rows, writes those that differ, and has both answer a real inference. If anything fails,
-        the writes are undone. A plain `pulumi up` mends a hand edit or a deleted row. No change causes a replacement.
+        An update proves each change on a short-lived trial row, and writes the real rows only when both have answered. So a
+        row that answers is never pointed at a model that does not. A plain `pulumi up` repairs a hand edit or a deleted row. No change causes a replacement.
 
         ## Example Usage
 
@@ -244,14 +244,14 @@ class Llm(pulumi.CustomResource):
         :param pulumi.Input[_builtins.bool] adopt: Take over rows that already have these names, and never delete a row. Defaults to `false`.
         :param pulumi.Input[Union['ApiKeyRefArgs', 'ApiKeyRefArgsDict', 'outputs.ApiKeyRef']] api_key_ref: The mcpd Secret that holds the backend's key.
         :param pulumi.Input[Union['RowSpecArgs', 'RowSpecArgsDict']] fast: The row with `tier: fast`. Its name defaults to `vllm-current`, and its model to `{served}`.
-        :param pulumi.Input[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']] gateway: When set, each model must be in this gateway's list before anything is written.
+        :param pulumi.Input[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']] gateway: When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         :param pulumi.Input[Union['RowSpecArgs', 'RowSpecArgsDict']] heavy: The row with `tier: heavy`. Its name defaults to `vllm-think`, and its model to `{family}-think`.
-        :param pulumi.Input[_builtins.str] served_model: The name of the model that is served now. Needed unless both rows spell out their models.
+        :param pulumi.Input[_builtins.str] served_model: The name of the model that is served now. Needed unless both rows name their models in full.
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
-        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`.
+        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         ...
     @overload
@@ -260,10 +260,10 @@ class Llm(pulumi.CustomResource):
                  args: Optional[LlmArgs] = None,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        The fast and the heavy row of mcpd, moved to a new model together or not at all.
+        The fast and the heavy row of mcpd, moved to a new model once it has answered.
 
-        An update reads the live rows, writes those that differ, and has both answer a real inference. If anything fails,
-        the writes are undone. A plain `pulumi up` mends a hand edit or a deleted row. No change causes a replacement.
+        An update proves each change on a short-lived trial row, and writes the real rows only when both have answered. So a
+        row that answers is never pointed at a model that does not. A plain `pulumi up` repairs a hand edit or a deleted row. No change causes a replacement.
 
         ## Example Usage
 
@@ -395,7 +395,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter
     def gateway(self) -> pulumi.Output[Optional['outputs.Gateway']]:
         """
-        When set, each model must be in this gateway's list before anything is written.
+        When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         """
         return pulumi.get(self, "gateway")
 
@@ -419,7 +419,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter(name="servedModel")
     def served_model(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        The name of the model that is served now. Needed unless both rows spell out their models.
+        The name of the model that is served now. Needed unless both rows name their models in full.
         """
         return pulumi.get(self, "served_model")
 
@@ -435,7 +435,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter
     def type(self) -> pulumi.Output[Optional['LlmType']]:
         """
-        The API that the backend speaks. A new row with no `type` gets `openai`.
+        The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         """
         return pulumi.get(self, "type")
 
@@ -459,7 +459,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter
     def verify(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -467,7 +467,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 

@@ -40,19 +40,19 @@ class LlmRowArgs:
         The set of arguments for constructing a LlmRow resource.
 
         :param pulumi.Input[_builtins.str] model: The row's model.
-        :param pulumi.Input[_builtins.str] name: The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+        :param pulumi.Input[_builtins.str] name: The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         :param pulumi.Input['Tier'] tier: The tier that the row can fill.
         :param pulumi.Input[_builtins.bool] adopt: Take over rows that already have these names, and never delete a row. Defaults to `false`.
         :param pulumi.Input['ApiKeyRefArgs'] api_key_ref: The mcpd Secret that holds the backend's key.
         :param pulumi.Input[_builtins.str] description: A description of the row.
         :param pulumi.Input[Mapping[str, Any]] extra_config: Further settings for the backend, as one JSON object. Always secret.
-        :param pulumi.Input['GatewayArgs'] gateway: When set, each model must be in this gateway's list before anything is written.
+        :param pulumi.Input['GatewayArgs'] gateway: When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         :param pulumi.Input[_builtins.str] pool_name: The pool that the row belongs to.
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
-        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`.
+        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         pulumi.set(__self__, "model", model)
         pulumi.set(__self__, "name", name)
@@ -96,7 +96,7 @@ class LlmRowArgs:
     @pulumi.getter
     def name(self) -> pulumi.Input[_builtins.str]:
         """
-        The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+        The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         """
         return pulumi.get(self, "name")
 
@@ -168,7 +168,7 @@ class LlmRowArgs:
     @pulumi.getter
     def gateway(self) -> pulumi.Input[Optional['GatewayArgs']]:
         """
-        When set, each model must be in this gateway's list before anything is written.
+        When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         """
         return pulumi.get(self, "gateway")
 
@@ -204,7 +204,7 @@ class LlmRowArgs:
     @pulumi.getter
     def type(self) -> pulumi.Input[Optional['LlmType']]:
         """
-        The API that the backend speaks. A new row with no `type` gets `openai`.
+        The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         """
         return pulumi.get(self, "type")
 
@@ -228,7 +228,7 @@ class LlmRowArgs:
     @pulumi.getter
     def verify(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -240,7 +240,7 @@ class LlmRowArgs:
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 
@@ -271,7 +271,7 @@ class LlmRow(pulumi.CustomResource):
                  verify_timeout: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         """
-        One mcpd row alone, such as a hosted fallback. It is written, verified and undone by the same rules as `Llm`.
+        One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
 
         ## Example Usage
 
@@ -290,16 +290,16 @@ class LlmRow(pulumi.CustomResource):
         :param pulumi.Input[Union['ApiKeyRefArgs', 'ApiKeyRefArgsDict', 'outputs.ApiKeyRef']] api_key_ref: The mcpd Secret that holds the backend's key.
         :param pulumi.Input[_builtins.str] description: A description of the row.
         :param pulumi.Input[Mapping[str, Any]] extra_config: Further settings for the backend, as one JSON object. Always secret.
-        :param pulumi.Input[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']] gateway: When set, each model must be in this gateway's list before anything is written.
+        :param pulumi.Input[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']] gateway: When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         :param pulumi.Input[_builtins.str] model: The row's model.
-        :param pulumi.Input[_builtins.str] name: The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+        :param pulumi.Input[_builtins.str] name: The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         :param pulumi.Input[_builtins.str] pool_name: The pool that the row belongs to.
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
         :param pulumi.Input['Tier'] tier: The tier that the row can fill.
-        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`.
+        :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         ...
     @overload
@@ -308,7 +308,7 @@ class LlmRow(pulumi.CustomResource):
                  args: LlmRowArgs,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        One mcpd row alone, such as a hosted fallback. It is written, verified and undone by the same rules as `Llm`.
+        One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
 
         ## Example Usage
 
@@ -465,7 +465,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter
     def gateway(self) -> pulumi.Output[Optional['outputs.Gateway']]:
         """
-        When set, each model must be in this gateway's list before anything is written.
+        When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         """
         return pulumi.get(self, "gateway")
 
@@ -489,7 +489,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter
     def name(self) -> pulumi.Output[_builtins.str]:
         """
-        The row's name. Changing it makes the new row, verifies it, and then deletes the old one.
+        The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         """
         return pulumi.get(self, "name")
 
@@ -521,7 +521,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter
     def type(self) -> pulumi.Output[Optional['LlmType']]:
         """
-        The API that the backend speaks. A new row with no `type` gets `openai`.
+        The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         """
         return pulumi.get(self, "type")
 
@@ -545,7 +545,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter
     def verify(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        Whether each row, written or not, must answer one small real inference through mcpd on every create and update. The token needs `run:llms`. Defaults to `true`.
+        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -553,7 +553,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        How long to wait for a loading model, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 

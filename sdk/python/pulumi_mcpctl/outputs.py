@@ -155,7 +155,7 @@ class RowState(dict):
         :param Mapping[str, Any] extra_config: Further settings for the backend, as one JSON object. Always secret.
         :param _builtins.str pool_name: The pool that the row belongs to.
         :param 'Tier' tier: The row's tier, while it is the wrong one.
-        :param 'LlmType' type: The API that the backend speaks. A new row with no `type` gets `openai`.
+        :param 'LlmType' type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param _builtins.str url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
         """
         pulumi.set(__self__, "model", model)
@@ -235,7 +235,7 @@ class RowState(dict):
     @pulumi.getter
     def type(self) -> Optional['LlmType']:
         """
-        The API that the backend speaks. A new row with no `type` gets `openai`.
+        The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         """
         return pulumi.get(self, "type")
 

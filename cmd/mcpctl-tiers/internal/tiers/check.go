@@ -1,0 +1,133 @@
+package tiers
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+// maxProbes bounds the inferences that are under way at once.
+const maxProbes = 8
+
+// CheckReport says whether the rows answer.
+type CheckReport struct {
+	OK     bool    `json:"ok"`
+	Checks []Check `json:"checks"`
+}
+
+// Check says whether one row answers.
+type Check struct {
+	Check      string `json:"check" jsonschema:"fast, heavy, or gate for the row that ranks prompts for a project with no pin"`
+	Tier       string `json:"tier,omitempty"`
+	OK         bool   `json:"ok"`
+	Cause      string `json:"cause" jsonschema:"ok, or why not, such as starting, unknown_model or empty_tier"`
+	Name       string `json:"name"`
+	Model      string `json:"model"`
+	AnsweredBy string `json:"answeredBy,omitempty" jsonschema:"the model that the reply named, if it is not the row's"`
+	LatencyMs  int64  `json:"latencyMs" jsonschema:"how long the inference took"`
+	Problem    string `json:"problem,omitempty"`
+	Fix        string `json:"fix,omitempty"`
+
+	Latency time.Duration `json:"-"`
+	problem problem
+}
+
+func (c Check) with(p problem) Check {
+	c.problem, c.Cause, c.Problem, c.Fix = p, p.cause, p.what, p.fix
+	return c
+}
+
+// Check lists the rows once, and probes each chosen row once. With all, it also probes every other candidate.
+// Its error is a Failure.
+func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
+	choices := t.Resolver.Explain(ctx, Both...)
+	var probing errgroup.Group
+	probing.SetLimit(maxProbes)
+	probed := map[string]*Check{}
+	probe := func(row resolver.Candidate, pinned bool) *Check {
+		if probed[row.Name] == nil {
+			result := new(Check)
+			probed[row.Name] = result
+			probing.Go(func() error { *result = t.Probe(ctx, row, pinned); return nil })
+		}
+		return probed[row.Name]
+	}
+	type entry struct {
+		check, tier string
+		result      *Check
+	}
+	var entries []entry
+	for i, choice := range choices {
+		result := new(Miss(choice))
+		if choice.Found {
+			result = probe(choice.Rows[0], false)
+		}
+		entries = append(entries, entry{string(Both[i]), "", result})
+	}
+	gate := entry{"gate", "", entries[0].result}
+	if pin, pinned := t.Resolver.Pin(""); pin.Found {
+		gate.result = probe(resolver.Candidate{Name: pin.Name}, true)
+	} else if pinned {
+		gate.result = new(Miss(resolver.Choice{Result: pin.Result}))
+	}
+	entries = append(entries, gate)
+	for i, choice := range choices {
+		for n, row := range choice.Rows {
+			if all && n > 0 && !strings.HasPrefix(row.Name, mcpd.TrialPrefix) {
+				entries = append(entries, entry{"other", string(Both[i]), probe(row, false)})
+			}
+		}
+	}
+	_ = probing.Wait() // each result holds its own failure
+
+	var (
+		report CheckReport
+		wrong  Failure
+	)
+	for _, e := range entries {
+		c := *e.result
+		if c.Check, c.Tier = e.check, e.tier; !c.OK {
+			wrong.add(c.problem)
+		}
+		report.Checks = append(report.Checks, c)
+	}
+	report.OK = wrong.Status == Fine
+	return report, wrong.orNil()
+}
+
+// Miss is the check of a tier that has no row.
+func Miss(choice resolver.Choice) Check {
+	return Check{}.with(missProblem(choice.Cause, choice.Reason, choice.Err))
+}
+
+// Probe is the check of one row.
+func (t *Tiers) Probe(ctx context.Context, row resolver.Candidate, pinned bool) Check {
+	ctx, cancel := t.forModel(ctx)
+	defer cancel()
+	c, start := Check{Name: row.Name, Model: row.Model}, time.Now()
+	err := guard.Recover(ctx, func() (err error) {
+		if err = mcpd.CanInfer(row.Type); err == nil {
+			c.AnsweredBy, err = t.Client.Await(ctx, row.Name, mcpd.For(t.Timeout))
+		}
+		return err
+	})
+	if c.Latency = time.Since(start); c.AnsweredBy == row.Model {
+		c.AnsweredBy = ""
+	}
+	if c.LatencyMs = c.Latency.Milliseconds(); err == nil {
+		c.OK, c.Cause = true, "ok"
+		return c
+	}
+	label := row.Name
+	if row.Model != "" {
+		label += fmt.Sprintf(" (model %q)", row.Model)
+	}
+	return c.with(rowProblem(fmt.Errorf("%s does not answer: %w", label, err), pinned))
+}

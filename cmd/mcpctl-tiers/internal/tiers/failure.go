@@ -1,0 +1,111 @@
+package tiers
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+
+	"github.com/mcpctl/pulumi-mcpctl/internal/advice"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+// Status is the exit status. When several things are wrong, the highest wins.
+type Status int
+
+// The statuses.
+const (
+	Fine Status = iota
+	Drift
+	Misuse
+	Unreachable
+
+	Interrupted Status = 130 // as shells report a Ctrl-C
+)
+
+// Failure is all that is wrong, each problem with its fix.
+type Failure struct {
+	Status   Status
+	problems []string
+	seen     map[problem]bool
+	first    error
+}
+
+func (f *Failure) Error() string { return strings.Join(f.problems, "\n") }
+
+// Unwrap gives the first request that failed.
+func (f *Failure) Unwrap() error { return f.first }
+
+func (f *Failure) add(p problem) {
+	if f.seen == nil {
+		f.seen = map[problem]bool{}
+	}
+	f.Status, f.first = max(f.Status, p.status), cmp.Or(f.first, p.err)
+	if p.err = nil; !f.seen[p] {
+		f.seen[p], f.problems = true, append(f.problems, p.what+"\n  Fix: "+p.fix)
+	}
+}
+
+func (f *Failure) orNil() error {
+	if f.Status == Fine {
+		return nil
+	}
+	return f
+}
+
+// problem is one thing that is wrong. The zero problem is none.
+type problem struct {
+	status           Status
+	cause, what, fix string
+	err              error
+}
+
+const pinFix = "point " + string(resolver.GlobalPin) + " at a row that answers, or unset it"
+
+var ways = advice.Ways{
+	SetModel:   "set servedModel (or the row's model) in the stack to the model that is served now, and run pulumi up",
+	WaitLonger: "raise --timeout to wait for it",
+	Permit:     "use a token that may view the rows and has run:llms",
+}
+
+// missProblem is a tier with no row. err is why the rows could not be listed, if they could not.
+func missProblem(cause resolver.Cause, reason string, err error) problem {
+	p := problem{Drift, cause.String(), reason, pinFix, err}
+	switch cause {
+	case resolver.EmptyTier:
+		p.fix = "declare an mcpctl:index:Llm in a stack and run pulumi up, or use a token that may view the rows"
+	case resolver.Refused:
+		p.status = Misuse
+	case resolver.Unreachable, resolver.Canceled:
+		p.status = Unreachable
+	}
+	if err != nil {
+		// A row's kinds of failure would mislead here, since no row was asked.
+		kind := mcpd.KindOf(err)
+		if kind != mcpd.RateLimited && p.status != Misuse {
+			kind = mcpd.Unreachable
+		}
+		p.cause, p.fix = string(kind), advice.For(&mcpd.Error{Kind: kind}, ways)
+	}
+	return p
+}
+
+// rowProblem is an inference that failed.
+func rowProblem(err error, pinned bool) problem {
+	kind, w := cmp.Or(mcpd.KindOf(err), mcpd.Failed), ways
+	if kind == mcpd.NoAnswer {
+		w.WaitLonger = "raise --model-timeout"
+	}
+	p := problem{Drift, string(kind), err.Error(), advice.For(err, w), err}
+	switch {
+	case errors.Is(err, mcpd.ErrEmptyCompletion):
+		p.fix = "the model is live: ask again, or reword the prompt"
+	case kind == mcpd.Unreachable, kind == mcpd.RateLimited:
+		p.status = Unreachable
+	case kind == mcpd.TokenRefused, kind == mcpd.Forbidden:
+		p.status = Misuse
+	case pinned && !kind.Temporary():
+		p.fix = pinFix
+	}
+	return p
+}

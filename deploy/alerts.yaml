@@ -1,0 +1,28 @@
+# Prometheus rules for mcpctl-tiers watch.
+groups:
+  - name: mcpctl-tiers
+    rules:
+      # With the default interval, that is three checks in a row, which leaves a swap on one GPU time to load.
+      # The cause is looked up and is no label, since a label that changes would start the wait again.
+      - alert: McpctlTierDown
+        expr: mcpctl_tier_up == 0
+        for: 12m
+        labels:
+          severity: critical
+        annotations:
+          summary: The {{ $labels.tier }} tier does not answer
+          description: >-
+            {{ range printf "mcpctl_tier_info{tier=%q,instance=%q}" $labels.tier $labels.instance | query -}}
+            Cause {{ .Labels.cause }}, row "{{ .Labels.row }}", model "{{ .Labels.model }}".
+            {{ end }}mcpctl-tiers check says how to fix it.
+
+      - alert: McpctlWatchStalled
+        expr: >-
+          time() - mcpctl_tier_last_check_timestamp_seconds > ignoring (tier) group_left mcpctl_watch_max_check_age_seconds
+          or absent(mcpctl_tier_last_check_timestamp_seconds)
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Nothing is checking the tiers
+          description: mcpctl-tiers watch has stopped checking, or Prometheus cannot scrape it.

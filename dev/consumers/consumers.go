@@ -1,0 +1,77 @@
+// Package consumers plays the services that call both tiers all through a swap, for the demo, the tests and the benchmarks.
+package consumers
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+// Count is what the consumers met.
+type Count struct {
+	Calls, Failed int
+	// FirstFailure is nil if no call failed.
+	FirstFailure error
+	// Recovered is when the later of the tiers first answered after its last failure. It is zero if no call failed.
+	Recovered time.Time
+}
+
+func (c Count) String() string { return fmt.Sprintf("%d calls, %d failed", c.Calls, c.Failed) }
+
+// Start calls each tier every 20 ms, until stop is called. A call makes one try, and no two prompts are the same,
+// so that neither a retry nor a cache hides an outage. stop makes a last call to each tier.
+func Start(url, token string, options ...resolver.Option) (stop func() Count, _ error) {
+	client, err := mcpd.New(mcpd.Config{URL: url, Token: token})
+	if err != nil {
+		return nil, err
+	}
+	r, err := resolver.New(client.Impatient(), append(options, resolver.WithTimeout(time.Minute))...)
+	if err != nil {
+		return nil, err
+	}
+	var (
+		mu      sync.Mutex
+		count   Count
+		failing = map[resolver.Tier]bool{}
+		calling sync.WaitGroup
+	)
+	call := func(tier resolver.Tier) {
+		chat := mcpd.Prompt(rand.Text()[:8])
+		chat.MaxTokens = 4
+		_, err := r.Infer(context.Background(), tier, chat)
+		mu.Lock()
+		defer mu.Unlock()
+		if count.Calls++; err == nil && failing[tier] {
+			count.Recovered = time.Now()
+		} else if err != nil {
+			if count.Failed++; count.FirstFailure == nil {
+				count.FirstFailure = err
+			}
+		}
+		failing[tier] = err != nil
+	}
+	done := make(chan struct{})
+	for _, tier := range []resolver.Tier{resolver.Fast, resolver.Heavy} {
+		calling.Go(func() {
+			for ticks := time.Tick(20 * time.Millisecond); ; {
+				select {
+				case <-ticks:
+					call(tier)
+				case <-done:
+					call(tier)
+					return
+				}
+			}
+		})
+	}
+	return sync.OnceValue(func() Count {
+		close(done)
+		calling.Wait()
+		return count
+	}), nil
+}

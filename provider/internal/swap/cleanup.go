@@ -1,0 +1,87 @@
+package swap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+)
+
+// deleteTrials deletes this run's trial rows, and those that a killed run left.
+func (r *run) deleteTrials(ctx context.Context) error {
+	var errs []error
+	remove := func(name, id string) {
+		var err error
+		if id == "" {
+			var made mcpd.Row
+			if made, err = r.client.Get(ctx, name); mcpd.IsNotFound(err) {
+				return
+			}
+			id = made.ID
+		}
+		if err == nil {
+			_, err = r.delete(ctx, name, id)
+		}
+		if err != nil {
+			fix := "The next up tries again, or delete it in mcpd"
+			if mcpd.KindOf(err) == mcpd.Forbidden {
+				fix = "The token needs the permission to delete rows. " + fix
+			}
+			errs = append(errs, fmt.Errorf("%s: cannot delete this trial row: %w\n%s", name, err, fix))
+		}
+	}
+	for _, newRow := range []bool{false, true} {
+		for _, row := range r.rows {
+			if row.trial.name != "" && newRow == (row.Before == nil) {
+				remove(row.trial.name, row.trial.id)
+			}
+		}
+	}
+	for _, old := range r.plan.OldTrials {
+		remove(old.Name, old.ID)
+	}
+	return errors.Join(errs...)
+}
+
+// deleteRemoved deletes the rows whose names have left the program. One that it cannot delete goes back into owned.
+func (r *run) deleteRemoved(ctx context.Context, owned map[string]string) error {
+	var errs []error
+	for _, row := range r.plan.Removed {
+		if err := r.deleteOne(ctx, row); err != nil {
+			owned[row.Name] = row.ID
+			errs = append(errs, fmt.Errorf("%s: %w", r.goal.Label(row.Name), err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (r *run) deleteOne(ctx context.Context, row Removed) error {
+	label := r.goal.Label(row.Name)
+	// Pulumi deletes an old resource after its successor's step, even a failed one, which would take the rows with it.
+	switch claim, declared := r.claims.On(r.client.URL(), row.Name); {
+	case r.goal.Keep || claim.Adopts:
+		r.say.Warn(label + " is left behind in mcpd, because it is under adopt: true")
+		return nil
+	case claim.Unseen && row.Listed:
+		return fmt.Errorf("the row is not deleted, because the resource %q did not get through this run, and it or one that "+
+			"depends on it may declare the name\nFix that and run pulumi up again", claim.Resource)
+	case declared && row.Listed:
+		return fmt.Errorf("the row is not deleted, because the resource %q of this program declares its name\n"+
+			"If that is this resource renamed, give its old name in the aliases option. To hand the row over, set adopt: true there. "+
+			"If you asked for a replacement, drop --replace", claim.Resource)
+	}
+	found, err := r.delete(ctx, row.Name, row.ID)
+	if !found {
+		r.say.Warn(fmt.Sprintf("%s (id %s) was not deleted: it is already gone from mcpd, or hidden from this token", label, row.ID))
+	}
+	if err == nil {
+		return nil
+	}
+	fix := "It stays in ids, and the next run tries again"
+	if status := mcpd.Details(err).Status; status == http.StatusConflict || status == http.StatusInternalServerError {
+		fix = "mcpd does not delete a row that an agent uses: point each such agent at another row. " + fix
+	}
+	return fmt.Errorf("cannot delete the row: %w\n%s", err, fix)
+}

@@ -1,0 +1,75 @@
+// Package swap moves a set of mcpd rows to what a program asks for. It proves first, and then switches: a row that
+// answers is never pointed at anything that has not answered.
+package swap
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
+)
+
+// Goal is all that one resource asks for. A goal with no rows is a delete.
+type Goal struct {
+	Rows []Want
+	// Owned maps the names of the resource's rows to their ids.
+	Owned map[string]string
+	// OwnedAt is the address of the mcpd that those ids came from, if it is known.
+	OwnedAt       string
+	OwnedAtSecret bool
+	// SecretNames lists the row names that no message may show.
+	SecretNames []string
+	// Adopt takes over rows that have the wanted names.
+	Adopt bool
+	// Keep leaves a row in mcpd when its name leaves the program.
+	Keep          bool
+	SkipAuthCheck bool
+	Verify        bool
+	VerifyTimeout time.Duration
+	Gateway       *mcpd.Gateway
+}
+
+// Want is one row as the program asks for it.
+type Want struct {
+	Name string
+	// Replaces is the earlier name of a renamed row.
+	Replaces string
+	// Fields holds the fields that the program manages. The rest are left alone.
+	Fields mcpd.Fields
+	// Ignored lists fields that are set on a new row only.
+	Ignored []mcpd.Field
+	// Unknown lists fields whose value a preview does not know.
+	Unknown []mcpd.Field
+	// Secret lists fields whose value, wanted or live, no message may show.
+	Secret []mcpd.Field
+	// SetModel tells the user how to change the model, should it turn out not to be served.
+	SetModel string
+}
+
+func (g Goal) wants(name string) bool {
+	return slices.ContainsFunc(g.Rows, func(w Want) bool { return w.Name == name })
+}
+
+// Label gives a row's name for a message.
+func (g Goal) Label(name string) string {
+	if slices.Contains(g.SecretNames, name) {
+		return redact.Mask
+	}
+	return name
+}
+
+// Show gives one field of this row for a message, as in: model "glm-4.6".
+func (w Want) Show(field mcpd.Field, value any) string {
+	plain := field.Plain(value)
+	switch ref, isObject := plain.(map[string]any); {
+	case plain == nil:
+		return "no " + string(field)
+	case slices.Contains(w.Secret, field):
+		return string(field) + " " + redact.Mask
+	case isObject && field == mcpd.FieldAPIKeyRef:
+		return fmt.Sprintf("%s %q/%q", field, ref["name"], ref["key"])
+	}
+	return fmt.Sprintf("%s %#v", field, plain)
+}

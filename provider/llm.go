@@ -1,0 +1,93 @@
+package provider
+
+import (
+	_ "embed"
+	"errors"
+	"reflect"
+
+	"github.com/pulumi/pulumi-go-provider/infer"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+)
+
+// Llm is mcpctl:index:Llm: the fast and the heavy row, moved together. Its properties are in llm_types.go.
+type Llm struct {
+	infer.CustomCreate[LlmArgs, LlmState] // for the schema alone
+}
+
+//go:embed docs/llm.md
+var llmDocs string
+
+// Annotate describes the resource.
+func (l *Llm) Annotate(a infer.Annotator) { a.Describe(l, llmDocs) }
+
+var llmLayout = layout{reflect.TypeFor[LlmArgs](), []place{
+	{mcpd.Fast, "vllm-current", "{served}", "set servedModel, or fast.model, to a model that is served"},
+	{mcpd.Heavy, "vllm-think", "{family}-think", `set servedModel, or heavy.model, to a model that is served. ` +
+		`For a model with no thinking route, set heavy: {model: "{served}"}`},
+}}
+
+func (*Llm) layout() layout { return llmLayout }
+
+// check gives each row its name and its real model, so that the preview shows them. From here on, servedModel is
+// only carried along.
+func (*Llm) check(o *operation, c *cleaner, inputs model) model {
+	followsServed := false
+	for i, at := range llmLayout.places {
+		r := &inputs.Rows[i]
+		template := r.model().or(at.model)
+		followsServed = followsServed || template.Unknown || usesServedModel(template.V)
+		if r.Unknown {
+			continue
+		}
+		r.Name = r.Name.or(at.name)
+		switch filled, err := fillModel(template, inputs.ServedModel); {
+		case c.failed(at.own("model")), c.failed(string(at.tier)):
+		case err == nil:
+			r.Fields[mcpd.FieldModel] = filled.untyped()
+		case !errors.Is(err, errNoServedModel):
+			c.refuse(at.own("model"), err, template.V, template.Secret)
+		case !c.failed("servedModel"):
+			c.fail("servedModel", "missing; expected the name of the served model, unless fast.model and heavy.model both name a model in full")
+		}
+	}
+	if fast, heavy := inputs.Rows[0].Name, inputs.Rows[1].Name; fast.V == heavy.V && fast.V != "" {
+		c.fail("heavy.name", "expected a name of its own, but fast.name is the same")
+	}
+	if inputs.ServedModel.Set && !followsServed {
+		o.Warn("servedModel has no effect, because fast.model and heavy.model both name a model in full. Take them out to follow it")
+	}
+	return checkSettings(c, inputs)
+}
+
+func (*Llm) diff(o *operation, inputs, state model, ignore ignored) (changes, error) {
+	return o.diffRows(llmLayout, inputs, state, ignore)
+}
+
+func (*Llm) preview(o *operation, inputs, state model, ignore ignored) model {
+	return o.previewRows(llmLayout, inputs, state, ignore)
+}
+
+func (*Llm) update(o *operation, inputs, state model, ignore ignored) (model, error) {
+	return o.updateRows(llmLayout, inputs, state, ignore)
+}
+
+func (*Llm) refresh(o *operation, inputs, state model) (model, model, error) {
+	return o.refreshRows(llmLayout, inputs, state)
+}
+
+// importID returns inputs that Pulumi writes a program from. In it, changing servedModel must be a swap.
+func (*Llm) importID(o *operation, id string) (inputs, state model, err error) {
+	if inputs, state, err = o.importRows(llmLayout, id); !state.exists() {
+		return inputs, state, err
+	}
+	inputs.ServedModel, state.ServedModel = state.Rows[0].model(), state.Rows[0].model()
+	for i, at := range llmLayout.places {
+		if byDefault, _ := expand(at.model, inputs.ServedModel.V); byDefault == inputs.Rows[i].model().V {
+			delete(inputs.Rows[i].Fields, mcpd.FieldModel)
+		}
+	}
+	return inputs, state, nil
+}
+
+func (*Llm) delete(o *operation, state model) error { return o.deleteRows(state) }

@@ -1,0 +1,70 @@
+package provider
+
+import (
+	_ "embed"
+	"reflect"
+
+	"github.com/pulumi/pulumi-go-provider/infer"
+)
+
+// LlmRow is mcpctl:index:LlmRow: one row alone.
+type LlmRow struct {
+	infer.CustomCreate[LlmRowArgs, LlmRowState] // for the schema alone
+}
+
+//go:embed docs/llmrow.md
+var llmRowDocs string
+
+// Annotate describes the resource.
+func (l *LlmRow) Annotate(a infer.Annotator) { a.Describe(l, llmRowDocs) }
+
+// LlmRowArgs are the inputs of an LlmRow.
+type LlmRowArgs struct {
+	Name  string `pulumi:"name"`
+	Tier  Tier   `pulumi:"tier" check:"tier"`
+	Model string `pulumi:"model" check:"model"`
+	Details
+	Backend
+	Safeguards
+}
+
+// Annotate describes the properties.
+func (l *LlmRowArgs) Annotate(a infer.Annotator) {
+	a.Describe(&l.Name, "The row's name. Changing it proves the new row, makes it, and then deletes the old one.")
+	a.Describe(&l.Tier, "The tier that the row can fill.")
+	a.Describe(&l.Model, "The row's model.")
+}
+
+// LlmRowState is the outputs of an LlmRow.
+type LlmRowState struct {
+	LlmRowArgs
+	Proof
+}
+
+var llmRowLayout = layout{reflect.TypeFor[LlmRowArgs](), []place{{setModel: "set model to one that is served"}}}
+
+func (*LlmRow) layout() layout { return llmRowLayout }
+
+func (*LlmRow) check(_ *operation, c *cleaner, inputs model) model { return checkSettings(c, inputs) }
+
+func (*LlmRow) diff(o *operation, inputs, state model, ignore ignored) (changes, error) {
+	return o.diffRows(llmRowLayout, inputs, state, ignore)
+}
+
+func (*LlmRow) preview(o *operation, inputs, state model, ignore ignored) model {
+	return o.previewRows(llmRowLayout, inputs, state, ignore)
+}
+
+func (*LlmRow) update(o *operation, inputs, state model, ignore ignored) (model, error) {
+	return o.updateRows(llmRowLayout, inputs, state, ignore)
+}
+
+func (*LlmRow) refresh(o *operation, inputs, state model) (model, model, error) {
+	return o.refreshRows(llmRowLayout, inputs, state)
+}
+
+func (*LlmRow) importID(o *operation, id string) (inputs, state model, _ error) {
+	return o.importRows(llmRowLayout, id)
+}
+
+func (*LlmRow) delete(o *operation, state model) error { return o.deleteRows(state) }

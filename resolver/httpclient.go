@@ -1,0 +1,120 @@
+package resolver
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+)
+
+// maxRequest is the size of the largest chat request, images included.
+const maxRequest = 64 << 20
+
+const accepted = `expected a POST to /chat/completions whose model is "fast" or "heavy"`
+
+// HTTPClient returns a client for any OpenAI library. It takes a chat completion whose model is a tier, whatever its
+// host, and sends it to that tier's row through mcpd: without model, with mcpd's token in place of the library's key,
+// and otherwise as it came. The reply passes through unbuffered. It dials nothing but mcpd.
+//
+// Any other request is an error, and so is a tier with no row, which is a [MissError].
+func (r *Resolver) HTTPClient() *http.Client { return &http.Client{Transport: byTier{r}} }
+
+type byTier struct{ *Resolver }
+
+func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
+	tier, body, err := readChat(req)
+	if err != nil {
+		return nil, fmt.Errorf("resolver: %w", err)
+	}
+	header := withoutKeys(req.Header)
+	err = t.call(req.Context(), tier, func(client *mcpd.Client, row Candidate) (err error) {
+		resp, err = client.Forward(req.Context(), row.Name, header, body) //nolint:bodyclose // the caller closes it
+		return err
+	})
+	// An OpenAI library sends a request again after any error of its transport, so only a reply can stop it.
+	if e := mcpd.Details(err); req.Context().Err() == nil && (e.Status >= http.StatusBadRequest || e.MayHaveApplied) {
+		resp, err = e.Response(), nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	resp.Request = req
+	return resp, nil
+}
+
+// readChat returns the tier that a request asks for, and its body without that.
+func readChat(req *http.Request) (Tier, []byte, error) {
+	if req.Body != nil {
+		defer func() { _ = req.Body.Close() }()
+	}
+	if req.Method != http.MethodPost || !strings.HasSuffix(strings.TrimRight(req.URL.Path, "/"), "/chat/completions") || req.Body == nil {
+		return "", nil, fmt.Errorf("%s, got %s %s", accepted, req.Method, req.URL.EscapedPath())
+	}
+	text := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), maxRequest)+bytes.MinRead))
+	if _, err := text.ReadFrom(io.LimitReader(req.Body, maxRequest+1)); err != nil {
+		return "", nil, fmt.Errorf("cannot read the request: %w", err)
+	} else if text.Len() > maxRequest {
+		return "", nil, fmt.Errorf("the request is larger than the limit of %d MiB", maxRequest>>20)
+	}
+	model, body, err := cutModel(text.Bytes())
+	if err != nil {
+		return "", nil, fmt.Errorf("%s, got a body that cannot be read: %w", accepted, err)
+	}
+	tier, err := mcpd.ParseTier(model)
+	if err != nil {
+		return "", nil, fmt.Errorf("%s, got the model %.80q", accepted, model)
+	}
+	return tier, body, nil
+}
+
+// cutModel takes model out of a JSON object. The other members keep their order and their very bytes.
+func cutModel(object []byte) (model string, rest []byte, err error) {
+	d := json.NewDecoder(bytes.NewReader(object))
+	if open, _ := d.Token(); open != json.Delim('{') {
+		return "", nil, errors.New("it is not a JSON object")
+	}
+	var members [][]byte
+	for d.More() {
+		from := d.InputOffset()
+		key, err := d.Token()
+		if err != nil {
+			return "", nil, err
+		}
+		if key == "model" {
+			err = d.Decode(&model)
+		} else if err = d.Decode(new(skipped)); err == nil {
+			members = append(members, bytes.TrimLeft(object[from:d.InputOffset()], ", \t\r\n"))
+		}
+		if err != nil {
+			return "", nil, err
+		}
+	}
+	if _, err := d.Token(); err != nil {
+		return "", nil, err
+	}
+	return model, slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), object[d.InputOffset()-1:]), nil
+}
+
+// skipped reads a JSON value and keeps nothing.
+type skipped struct{}
+
+func (*skipped) UnmarshalJSON([]byte) error { return nil }
+
+// withoutKeys drops each header that may hold a key, whatever the library calls it, and those about the connection.
+func withoutKeys(header http.Header) http.Header {
+	dropped := []string{"auth", "key", "token", "secret", "cookie", "encoding", "length", "connection", "upgrade"}
+	kept := make(http.Header, len(header))
+	for name, values := range header {
+		lower := strings.ToLower(name)
+		if !slices.ContainsFunc(dropped, func(part string) bool { return strings.Contains(lower, part) }) {
+			kept[name] = values
+		}
+	}
+	return kept
+}
