@@ -40,7 +40,7 @@ type Completion struct {
 
 // The values of finish_reason that do not mean a whole answer.
 var (
-	cutOffReasons   = []string{"length", "max_tokens", "model_length", "content_filter"}
+	cutOffReasons   = []string{"length", "max_tokens", "model_length", "model_context_window_exceeded", "content_filter", "refusal", "pause_turn"}
 	brokeOffReasons = []string{"error", "abort", "insufficient_system_resource"}
 )
 

@@ -68,10 +68,9 @@ func (c *Client) probe(ctx context.Context, path, model string) (answeredBy stri
 	}{Prompt("Reply with one word. " + rand.Text()[:12]), model, true} // a new prompt each time, which no cache holds
 	chat.MaxTokens = 1
 	got, err := c.chat(ctx, path, chat)
-	if KindOf(err) == BadRequest {
+	if message := strings.ToLower(Details(err).Message); KindOf(err) == BadRequest || strings.Contains(message, cannotParse) {
 		// No limit on tokens suits every backend, and a strict one refuses a key that it does not know. LiteLLM
 		// knows that key, and passes it to no backend.
-		message := strings.ToLower(Details(err).Message)
 		chat.MaxTokens, chat.DisableFallbacks = 0, strings.Contains(message, "litellm") && !strings.Contains(message, "disable_fallbacks")
 		got, err = c.chat(ctx, path, chat)
 	}

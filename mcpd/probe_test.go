@@ -40,6 +40,9 @@ func TestNoLiveModelFailsTheProbe(t *testing.T) {
 	}
 
 	server := withRow(mcpdtest.Model{})
+	server.Inject(mcpdtest.Fault{Times: 1, Status: 500, Body: `{"error":{"message":"Failed to parse input at pos 0: <|channel|>"}}`})
+	assert.NoError(t, inProcess(t, server).Probe(t.Context(), "a"))
+	server.ClearLog()
 	server.Inject(mcpdtest.Fault{Status: 400, Body: `{"error":{"message":"litellm.BadRequestError: max_tokens must be greater than thinking.budget_tokens"}}`})
 	assert.Equal(t, mcpd.BadRequest, mcpd.KindOf(inProcess(t, server).Probe(t.Context(), "a")))
 	require.Len(t, server.Requests(), 2, "it asks once more, and no more")

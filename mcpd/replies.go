@@ -21,6 +21,9 @@ const (
 	maxErrorMessage = 600
 )
 
+// cannotParse is llama.cpp's 500 for an answer that it cannot read, as one of a single token can be.
+const cannotParse = "failed to parse input"
+
 // meaning is how a failure is read.
 type meaning struct {
 	kind Kind
@@ -35,23 +38,26 @@ var byWords = []struct {
 	meaning
 	words string
 }{
+	{meaning{Failed, false}, cannotParse + `|error parsing tool call`}, // first, since these quote what the model said
 	{meaning{NoCredit, true}, `insufficient[_ ](quota|balance|credits|funds)|credit balance|requires more credits|exceeded your current quota` +
 		`|budget has been exceeded|exceeded ?budget|budget_exceeded|crossed budget|billing_(error|hard_limit|not_active)|usage limits?\b`},
 	{meaning{BadKey, true}, `authentication[_ ]?error|permission[_ ]?(denied)?[_ ]?error|access_denied|not allowed to access` +
 		`|(invalid|incorrect)[_ ](x-)?api[_ -]key|api key not valid|resolve (the )?(api )?key|key (is )?not resolved`},
-	{meaning{UnknownModel, true}, `invalid model name|no healthy deployments for this model|llm provider not provided|not_?found_?error` +
+	{meaning{Failed, true}, `"file not found"`}, // llama.cpp, of a wrong path
+	{meaning{BadRequest, true}, `requires moderation`},
+	{meaning{UnknownModel, true}, `invalid model name|no healthy deployments for this model|llm provider not provided|\bnot_?found_?error` +
 		`|model_not_found|(^|[^\w-])model (\S+ )?(does not exist|not exist|(was |is )?not found)|unknown model|no such model` +
 		`|no router for requested model|could not find (real modelid|suitable inference handler)|not a valid model|no endpoints found for`},
 	{meaning{BadRequest, true}, `max_(completion_|output_)?tokens|budget_tokens|disable_fallbacks|unsupportedparams`},
 	{meaning{Failed, false}, `out of memory|failed to load|(unable to|error) load(ing)? model|runner process has terminated` +
 		`|exited prematurely|unable to start process`},
-	{meaning{Unavailable, false}, `litellm\.timeout`}, // before what its fallbacks then said
-	{meaning{Starting, true}, `cannot connect to host|connection refused|econnrefused|enotfound|eai_again|ehostunreach|no route to host` +
-		`|all connection attempts failed|no deployments available|no healthy upstream|loading model|model is (still |currently )?loading|is offline`},
+	{meaning{Unavailable, false}, `litellm\.timeout`},
+	{meaning{Starting, true}, `cannot connect to host|connection refused|econnrefused|\benotfound|eai_again|ehostunreach|no route to host` +
+		`|all connection attempts failed|no deployments available|loading model|model is (still |currently )?loading|is offline`},
 	// LiteLLM says "Connection error." of a closed port, and also of a backend that died with the prompt in hand.
 	{meaning{Starting, false}, `connection error\.|fetch failed|server disconnected|connection reset|econnreset|socket hang up|other side closed`},
 	{meaning{Unavailable, true}, `overloaded|server (is )?busy|ratelimiterror`},
-	{meaning{Unavailable, false}, `timeout ?error|timed out|time-?out\b|etimedout|bad gateway|upstream connect error|adapter (failure|error)\W*$`},
+	{meaning{Unavailable, false}, `timeout ?error|timed out|time-?out\b|etimedout|bad gateway|adapter (failure|error)\W*$`},
 }
 
 var compiledWords = sync.OnceValue(func() (compiled []*regexp.Regexp) {
@@ -94,11 +100,18 @@ var innerStatus = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:http|status|code|returned|error|failure|adapter|upstream)\W{1,3}([45]\d\d)\b`)
 })
 
+var proxyPage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<html|no healthy upstream|upstream connect error`) })
+
 // inferenceMeaning reads the failure of an inference. text is all of its body, and object that body as JSON, if it is.
 func inferenceMeaning(status int, text string, object map[string]any) meaning {
 	text = strings.ToLower(text)
 	_, nested := object["error"].(map[string]any)
 	fromBackend := nested || object["object"] == "error" || object["detail"] != nil
+	// LiteLLM adds what became of its fallbacks. The cause is the route's own, but either may have had the prompt.
+	if own, fallback, ok := strings.Cut(text, "error doing the fallback"); ok {
+		read := inferenceMeaning(status, own, object)
+		return meaning{read.kind, read.unread && inferenceMeaning(status, strings.ReplaceAll(fallback, "error doing the fallback", ""), object).unread}
+	}
 	if status == http.StatusNotFound && strings.Contains(text, "llm not found") {
 		return statusMeaning(status, false) // the row's name could hold any of the words
 	}
@@ -110,13 +123,17 @@ func inferenceMeaning(status int, text string, object map[string]any) meaning {
 			status, _ = strconv.Atoi(m[1])
 		}
 	}
+	// A proxy's own page may be about mcpd or about the backend, so it proves nothing of the row.
+	if object == nil && status >= http.StatusInternalServerError && !wrapped && proxyPage().MatchString(text) {
+		return meaning{Unavailable, strings.Contains(text, "no healthy upstream")}
+	}
 	read := statusMeaning(status, fromBackend)
 	if read.kind == TokenRefused || read.kind == Forbidden || read.kind == NoCredit {
 		return read
 	}
 	for i, words := range compiledWords() {
 		// Waiting mends no refusal of a key or of a request, whatever else it says.
-		if row := byWords[i]; words.MatchString(text) && (!row.kind.Temporary() || read.kind != BadKey && (row.unread || read.kind != BadRequest)) {
+		if row := byWords[i]; words.MatchString(text) && (!row.kind.Temporary() || read.kind != BadKey && read.kind != BadRequest) {
 			return meaning{row.kind, row.unread && status != http.StatusGatewayTimeout}
 		}
 	}
@@ -142,9 +159,15 @@ func refusal(ctx context.Context, resp *http.Response, inference bool) *Error {
 	default:
 		read.unread = resp.StatusCode < http.StatusInternalServerError // a write can land whatever a proxy says
 	}
+	masking := read.kind
+	if inference && (read.kind == TokenRefused || read.kind == Forbidden) {
+		masking = BadKey // it may be a backend's refusal, in mcpd's own shape
+	}
+	message = masked(ctx, masking, message, maxErrorBody)
 	return &Error{
 		Kind: read.kind, Status: resp.StatusCode, MayHaveApplied: !read.unread, RetryAfter: retryAfter(resp.Header.Get("Retry-After")),
-		Message: cmp.Or(printable(ctx, read.kind, message), http.StatusText(resp.StatusCode)), header: resp.Header, body: body,
+		Message: cmp.Or(redact.Cut(message, maxErrorMessage), http.StatusText(resp.StatusCode)), header: resp.Header,
+		body: bodyToPassOn(body, object, message),
 	}
 }
 
@@ -157,10 +180,14 @@ func brokeOff(ctx context.Context, cause any) *Error {
 
 // printable makes a server's text fit for a message.
 func printable(ctx context.Context, kind Kind, text string) string {
+	return masked(ctx, kind, text, maxErrorMessage)
+}
+
+func masked(ctx context.Context, kind Kind, text string, limit int) string {
 	if kind == BadKey {
-		return redact.Refusal(ctx, text, maxErrorMessage)
+		return redact.Refusal(ctx, text, limit)
 	}
-	return redact.Text(ctx, text, maxErrorMessage)
+	return redact.Text(ctx, text, limit)
 }
 
 // words finds the message in a JSON error body. Servers nest it in several ways, and the cause may lie below a

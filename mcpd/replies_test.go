@@ -3,7 +3,10 @@ package mcpd_test
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -76,6 +79,13 @@ func TestWhatBackendsReply(t *testing.T) {
 		{500, "litellm.AuthenticationError: OpenAIException - Connection error.", mcpd.BadKey, false},
 		{500, "llama runner process has terminated: CUDA out of memory", mcpd.Failed, true},
 		{500, "timed out waiting for llama runner: error loading model", mcpd.Failed, true},
+		{500, "Failed to parse input at pos 9: try again if the connection refused, or the model not found", mcpd.Failed, true},
+		{400, "messages.0: extra input 'the server is overloaded'", mcpd.BadRequest, false},
+		{500, "FileNotFoundError: template.jinja", mcpd.Failed, true},
+		{403, "org/model-1 requires moderation, and your input was flagged", mcpd.BadRequest, false},
+		{500, "Server disconnected\nError doing the fallback: Cannot connect to host", mcpd.Starting, true},
+		{500, "Cannot connect to host\nError doing the fallback: litellm.Timeout", mcpd.Starting, true},
+		{500, "Cannot connect to host\nError doing the fallback: litellm.AuthenticationError", mcpd.Starting, false},
 		{500, "something else", mcpd.Failed, true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -100,8 +110,10 @@ func TestWhatMcpdAndProxiesReply(t *testing.T) {
 	}{
 		{401, `{"error":"Invalid token"}`, mcpd.TokenRefused}, {403, `{"error":"Permission denied error"}`, mcpd.Forbidden},
 		{404, `{"error":"Llm not found: unknown model"}`, mcpd.NotFound}, {404, `{"detail":"Not Found"}`, mcpd.Failed},
+		{404, `{"error":{"message":"File Not Found","type":"not_found_error"}}`, mcpd.Failed},
 		{429, `{"error":"Rate limit exceeded"}`, mcpd.RateLimited}, {500, `{"error":"Failed to resolve API key"}`, mcpd.BadKey},
 		{502, `{"error":"Adapter failure: fetch failed"}`, mcpd.Starting}, {502, `<h1>502 Bad Gateway</h1>`, mcpd.Unavailable},
+		{500, "<html>nginx</html>", mcpd.Unavailable}, {503, "upstream connect error: Connection refused", mcpd.Unavailable},
 		{502, "", mcpd.Unavailable}, {503, "", mcpd.Unavailable}, {504, "", mcpd.Unavailable}, {302, "", mcpd.BadReply},
 		{200, `{"choices":[{"message":{"content":"half a"},"finish_reason":"abort"}]}`, mcpd.Failed},
 	} {
@@ -124,4 +136,16 @@ func TestContentInParts(t *testing.T) {
 	got, err := inferAgainst(t, 200, `{"choices":[{"message":{"content":[{"type":"thinking","thinking":"hm"},{"type":"text","text":"42"}]}}]}`)
 	require.NoError(t, err)
 	assert.Equal(t, "42", got.Text)
+}
+
+func TestAKeyInARefusalIsMaskedWhateverItsShape(t *testing.T) {
+	for _, body := range []string{`{"error":"rejected 3f9a1c77-52be"}`, `{"error":{"message":"rejected 3f9a1c77-52be","code":"invalid_api_key"}}`} {
+		_, err := inferAgainst(t, 401, body)
+		refusal := mcpd.Details(err)
+		resp := refusal.Response()
+		passedOn, readErr := io.ReadAll(resp.Body)
+		require.NoError(t, errors.Join(readErr, resp.Body.Close()))
+		assert.NotContains(t, err.Error()+string(passedOn), "3f9a")
+		assert.Equal(t, strings.Contains(body, "invalid_api_key"), strings.Contains(string(passedOn), "invalid_api_key"))
+	}
 }

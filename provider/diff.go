@@ -46,7 +46,7 @@ func (c changes) response() p.DiffResponse {
 func (o *operation) diffRows(l layout, inputs, state model, ignore ignored) (changes, error) {
 	found := diffState(l, inputs, state, ignore)
 	if inputs.plannable() {
-		goal := newGoal(l, inputs, state, ignore)
+		goal := o.goal(l, inputs, state, ignore)
 		switch plan, err := o.registry.Plan(o.ctx, goal); {
 		case err == nil:
 			for _, warning := range diffLive(found, l, goal, plan, state) {
@@ -78,7 +78,11 @@ func diffState(l layout, inputs, state model, ignore ignored) changes {
 		}
 	}
 	compare("servedModel", inputs.ServedModel.untyped(), state.ServedModel.untyped())
-	compare("gateway", inputs.Gateway.untyped(), state.Gateway.untyped())
+	compare("gateway", value[any]{Set: inputs.Gateway.Set, Unknown: inputs.Gateway.Unknown}, value[any]{Set: state.Gateway.Set})
+	if inputs.Gateway.Set && state.Gateway.Set && !inputs.Gateway.Unknown {
+		compare("gateway.url", inputs.Gateway.V.URL.untyped(), state.Gateway.V.URL.untyped())
+		compare("gateway.apiKey", inputs.Gateway.V.APIKey.untyped(), state.Gateway.V.APIKey.untyped())
+	}
 	compare("verify", inputs.Verify.untyped(), state.Verify.untyped())
 	compare("verifyTimeout", inputs.VerifyTimeout.untyped(), state.VerifyTimeout.untyped())
 	compare("adopt", inputs.Adopt.untyped(), state.Adopt.untyped())

@@ -73,3 +73,10 @@ func (ig ignored) covers(path string) bool {
 		return glob.UnmarshalText([]byte(text)) == nil && glob.Matches(property.PathFromSegments(segments...))
 	})
 }
+
+// goal is newGoal for the resource of this operation.
+func (o *operation) goal(l layout, inputs, state model, ignore ignored) swap.Goal {
+	goal := newGoal(l, inputs, state, ignore)
+	goal.By = o.claimant(inputs)
+	return goal
+}

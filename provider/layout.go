@@ -26,8 +26,8 @@ type layout struct {
 // place is where one row stands in a resource.
 type place struct {
 	// tier is the row's tier, and also the property that holds the row. It is "" when the resource is the row itself.
-	tier        mcpd.Tier
-	name, model string // the defaults
+	tier           mcpd.Tier
+	name, template string // the defaults of the name and the model
 	// setModel tells the user how to change the row's model.
 	setModel string
 }

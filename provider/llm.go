@@ -35,7 +35,7 @@ func (*Llm) check(o *operation, c *cleaner, inputs model) model {
 	followsServed := false
 	for i, at := range llmLayout.places {
 		r := &inputs.Rows[i]
-		template := r.model().or(at.model)
+		template := r.modelName().or(at.template)
 		followsServed = followsServed || template.Unknown || usesServedModel(template.V)
 		if r.Unknown {
 			continue
@@ -81,9 +81,9 @@ func (*Llm) importID(o *operation, id string) (inputs, state model, err error) {
 	if inputs, state, err = o.importRows(llmLayout, id); !state.exists() {
 		return inputs, state, err
 	}
-	inputs.ServedModel, state.ServedModel = state.Rows[0].model(), state.Rows[0].model()
+	inputs.ServedModel, state.ServedModel = state.Rows[0].modelName(), state.Rows[0].modelName()
 	for i, at := range llmLayout.places {
-		if byDefault, _ := expand(at.model, inputs.ServedModel.V); byDefault == inputs.Rows[i].model().V {
+		if byDefault, _ := expand(at.template, inputs.ServedModel.V); byDefault == inputs.Rows[i].modelName().V {
 			delete(inputs.Rows[i].Fields, mcpd.FieldModel)
 		}
 	}

@@ -42,7 +42,7 @@ type fields map[mcpd.Field]value[any]
 
 type gatewayModel struct{ URL, APIKey value[string] }
 
-func (r row) model() value[string] {
+func (r row) modelName() value[string] {
 	v := r.Fields[mcpd.FieldModel]
 	text, _ := v.V.(string)
 	return value[string]{text, v.Set, v.Unknown, v.Secret}

@@ -16,6 +16,7 @@ import (
 type operation struct {
 	*session // nil until the provider is configured
 	ctx      context.Context
+	urn      resource.URN // of the resource, if there is one
 	call     *guard.Call
 	log      logger
 	// rejected is for the log alone: the engine takes failed checks as a response, not as an error.
@@ -70,7 +71,7 @@ func guarded[Req, Resp any](s *server, name string, do func(*operation, Req) (Re
 
 // open decodes a resource's inputs and state, and notes their secrets.
 func (o *operation) open(urn resource.URN, inputProps, stateProps property.Map) (t resourceType, inputs, state model) {
-	o.call.Args = shown(inputProps)
+	o.urn, o.call.Args = urn, shown(inputProps)
 	hide(o.ctx, property.New(inputProps))
 	hide(o.ctx, property.New(stateProps.Delete("ids")))
 	t = resourceTypes[string(urn.Type())]

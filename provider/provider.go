@@ -89,8 +89,9 @@ func onCheck(o *operation, req p.CheckRequest) (p.CheckResponse, error) {
 	if t == nil {
 		return p.CheckResponse{}, unknownType(req.Urn)
 	}
+	o.urn = req.Urn
 	inputs := t.check(o, c, t.layout().decode(c.object("", t.layout().args, req.Inputs, false)))
-	err := o.claim(c, req.Urn, t.layout(), inputs)
+	err := o.claim(c, t.layout(), inputs)
 	checked := t.layout().encode(inputs)
 	o.call.Args, o.rejected = shown(checked), c.err()
 	return p.CheckResponse{Inputs: checked, Failures: c.failures}, err
@@ -118,7 +119,8 @@ func onUpdate(o *operation, req p.UpdateRequest) (resp p.UpdateResponse, _ error
 	}
 	next, err := t.update(o, inputs, state, req.IgnoreChanges)
 	if err != nil {
-		err = errors.Join(err, o.claims.AddUnseen(req.Urn.Name()))
+		_, unshared := o.claims.Add(claims.Unseen, o.claimant(inputs))
+		err = errors.Join(err, unshared)
 	}
 	if next.exists() {
 		if resp.Properties = t.layout().encode(next); err != nil { // this has the engine store a state that comes with an error

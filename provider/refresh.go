@@ -37,11 +37,10 @@ func (o *operation) refreshRows(l layout, inputs, old model) (model, model, erro
 func refreshed(inputs, old model, rows []*mcpd.Row, mcpdURL value[string]) (model, model) {
 	inputs, state := inputs.clone(), old.clone()
 	for i, live := range rows {
-		if live != nil {
-			state.Rows[i], state.McpdURL = record(old.Rows[i], live, inputs.Rows[i]), mcpdURL
-		}
 		if live == nil {
 			state.Verified = known(false)
+		} else {
+			state.Rows[i], state.McpdURL = record(old.Rows[i], live, inputs.Rows[i]), mcpdURL
 		}
 	}
 	shared := state.sharedByRows()
@@ -51,8 +50,9 @@ func refreshed(inputs, old model, rows []*mcpd.Row, mcpdURL value[string]) (mode
 			if reflect.DeepEqual(now.V, old.Rows[i].Fields[f.Name].V) {
 				continue
 			}
+			state.Verified = known(false)
 			// Inputs can show only what a program could say.
-			if state.Verified = known(false); f.Shared {
+			if f.Shared {
 				now = shared[f.Name]
 			}
 			if now.Set && inputs.Rows[i].Fields[f.Name].Set && (f.Name != mcpd.FieldTier || len(rows) == 1) {

@@ -134,3 +134,12 @@ func TestAKeyThatABackendQuotesIsMaskedAtAnyStatus(t *testing.T) {
 		assert.NotContains(t, s.fails(oldProgram, "[secret]")+s.inClear(), "never-seen")
 	}
 }
+
+func TestAnotherResourcesNameIsNotShown(t *testing.T) {
+	s := newStack(t)
+	theirs := s.mcpd.Put(mcpdtest.Row{Name: "a-hush-name", Tier: "heavy", Model: oldHeavy})
+	s.urn = rowURN
+	s.up(props{"name": "fallback", "tier": "heavy", "model": oldHeavy})
+	assert.Contains(t, s.output(), theirs.ID)
+	assert.NotContains(t, s.inClear(), "hush")
+}

@@ -14,6 +14,8 @@ func nextState(inputs, old model, result swap.Result, mcpdURL value[string]) mod
 	if !result.Changed || !old.exists() && len(result.Owned) == 0 && !slices.ContainsFunc(result.Written, anyField) {
 		return model{}
 	}
+	// servedModel and the settings are the program's after a success. After a failure they stay as they were, so
+	// that the next diff still shows the change. The rows are always as mcpd holds them.
 	next := inputs.clone()
 	if !result.Done && old.exists() {
 		next = old.clone()

@@ -105,7 +105,7 @@ func TestMistypedModel(t *testing.T) {
 	s.preview(with(typo, props{"gateway": props{"url": s.mcpd.Gateway.URL}}))
 	assert.Contains(t, s.output(), `vllm-current: the gateway does not list "deepseek-v4-flsh"`)
 	s.fails(with(typo, props{"gateway": props{"url": s.mcpd.Gateway.URL + "/v1/"}}),
-		`does not serve "deepseek-v4-flsh"`, "It serves: deepseek-v4-flash, deepseek-v4-think,", "Nothing was written")
+		`does not serve "deepseek-v4-flsh"`, "It serves: deepseek-v4-flash, deepseek-v4-think,", "This run changed no row")
 	assert.Empty(t, s.mcpd.Writes())
 
 	for _, flavor := range []mcpdtest.Flavor{mcpdtest.LiteLLM, mcpdtest.VLLM, mcpdtest.Ollama, mcpdtest.LlamaCpp} {

@@ -96,7 +96,7 @@ func TestARowThatIsDownMoves(t *testing.T) {
 }
 
 func TestATryThatProvesNothingMovesNoRow(t *testing.T) {
-	for _, fault := range []mcpdtest.Fault{{Status: 429}, {Status: 401}, {Status: 504}, {Status: 529}, {Drop: true}, {Hang: true}} {
+	for _, fault := range []mcpdtest.Fault{{Status: 429}, {Status: 401}, {Status: 504}, {Status: 529}, {Status: 503, Body: "no healthy upstream"}, {Drop: true}, {Hang: true}} {
 		onFakeClock(t, func(t *testing.T, s *stack) {
 			s.mcpd.Gateway.Set("solo", mcpdtest.Model{})
 			fault.Op, fault.Row = mcpdtest.Infer, fast
@@ -156,7 +156,8 @@ func TestAGatewayThatIsStartingIsWaitedFor(t *testing.T) {
 		s.gatewayUpAt = time.Now().Add(15 * time.Minute)
 		s.preview(program)
 		assert.Contains(t, s.output(), "this preview could not check the models")
-		s.fails(program, "connection refused", "raise verifyTimeout", "Nothing was written")
+		s.fails(program, "connection refused", "raise verifyTimeout")
+		assert.Empty(t, s.mcpd.Writes())
 		s.up(program)
 		assert.Contains(t, s.output(), "waiting for the gateway")
 		assert.Less(t, time.Since(s.gatewayUpAt), 5*time.Second)
@@ -197,4 +198,41 @@ func TestATrialRowThatCannotBeDeletedIsReportedAndTriedAgain(t *testing.T) {
 		s.up(newProgram)
 		assert.Empty(t, s.trialRows())
 	})
+}
+
+func TestOnOneGPUWithAGateway(t *testing.T) {
+	t.Run("that is itself still loading, the rows move", func(t *testing.T) {
+		onFakeClock(t, func(_ *testing.T, s *stack) {
+			s.gatewayUpAt = s.oneGPU(time.Hour)
+			s.fails(with(newProgram, props{"gateway": props{"url": s.mcpd.Gateway.URL}}), "The fast tier is down until the new model has loaded")
+			s.holds(newFast, newHeavy)
+		})
+	})
+	t.Run("that refuses a model, nothing is written", func(t *testing.T) {
+		onFakeClock(t, func(t *testing.T, s *stack) {
+			s.mcpd.Gateway.Serve("solo")
+			s.fails(with(solo, props{"gateway": props{"url": s.mcpd.Gateway.URL}}), `does not serve "solo-think"`, "The fast tier is down")
+			assert.Empty(t, s.mcpd.Writes())
+		})
+	})
+}
+
+func TestEveryFailureSaysWhichTiersAreDown(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, s *stack) {
+		s.oneGPU(0)
+		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Status: 400})
+		s.fails(newProgram, "cannot update", "The fast tier is down", "The heavy tier is down")
+		s.mcpd.Remove(fast)
+		s.fails(props{"servedModel": "typo"}, "The fast tier is down: it has no row", "The heavy tier is down")
+	})
+}
+
+func TestARenameThatLeavesTheBackendBehindSaysSo(t *testing.T) {
+	s := newStack(t)
+	s.putForeignPair()
+	renamed := props{"adopt": true, "servedModel": "typo", "fast": props{"name": "vllm-fast"}, "heavy": props{"model": oldHeavy}}
+	s.up(with(oldProgram, props{"adopt": true}))
+	s.preview(renamed)
+	assert.Contains(t, s.output(), "vllm-fast will not have the [type url extraConfig] of the row that it replaces")
+	s.fails(renamed, "leaves out the [type url extraConfig]")
 }

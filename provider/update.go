@@ -17,7 +17,7 @@ const previewPatience = 2 * time.Second
 
 // updateRows is an update from end to end: the goal, carrying it out, and the next state.
 func (o *operation) updateRows(l layout, inputs, state model, ignore ignored) (_ model, err error) {
-	goal := newGoal(l, inputs, state, ignore)
+	goal := o.goal(l, inputs, state, ignore)
 	if inputs.Gateway.Set {
 		if goal.Gateway, err = o.gateway(inputs.Gateway.V); err != nil {
 			return model{}, err
@@ -29,7 +29,7 @@ func (o *operation) updateRows(l layout, inputs, state model, ignore ignored) (_
 
 // deleteRows is an update to no rows.
 func (o *operation) deleteRows(state model) error {
-	result, err := o.registry.Apply(o.ctx, newGoal(layout{}, model{}, state, nil), o)
+	result, err := o.registry.Apply(o.ctx, o.goal(layout{}, model{}, state, nil), o)
 	if err != nil && !result.Done && state.Adopt.V && !errors.Is(err, swap.ErrOtherMcpd) {
 		o.Warn(fmt.Sprintf("%v\nThe rows are under adopt: true and stay in any case, but a trial row may be left", err))
 		return nil
@@ -53,7 +53,8 @@ func (o *operation) previewRows(l layout, inputs, state model, ignore ignored) m
 	if !inputs.plannable() {
 		return next
 	}
-	goal := newGoal(l, inputs, state, ignore)
+	goal := o.goal(l, inputs, state, ignore)
+	goal.By.Preview = true
 	ctx, cancel := context.WithTimeout(o.ctx, previewPatience)
 	defer cancel()
 	plan, err := o.registry.Plan(ctx, goal)
@@ -104,8 +105,15 @@ func ownershipWarnings(goal swap.Goal, plan swap.Plan, state model) (warnings []
 		}
 	}
 	for _, step := range plan.Steps {
+		if dropped := step.Dropped(); len(dropped) > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s will not have the %v of the row that it replaces, since the program does not set them",
+				goal.Label(step.Name), dropped))
+		}
+		if id := plan.Owned[step.Name]; id != goal.Owned[step.Name] {
+			warnings = append(warnings, fmt.Sprintf("%s (id %s) was made by a run of this resource that was killed, and will be its own", goal.Label(step.Name), id))
+		}
 		if step.Before != nil && step.Refusal == nil && step.Before.ID != plan.Owned[step.Name] {
-			warnings = append(warnings, fmt.Sprintf("%s (id %s) will be adopted. If a resource of another stack or provider owns it, "+
+			warnings = append(warnings, fmt.Sprintf("%s (id %s) will be adopted. If a resource of another stack or another kind owns it, "+
 				"run pulumi state delete on that one first, or the row may be deleted with it", goal.Label(step.Name), step.Before.ID))
 		}
 	}

@@ -12,6 +12,9 @@ import (
 // The longest Retry-After that is obeyed in full.
 const maxAskedPause = time.Minute
 
+// Callers get a listing after its log lines, unless the log takes longer than this.
+const maxLogWait = 10 * time.Millisecond
+
 // listing is what one list of the rows says of both tiers. It does not change once done is closed.
 type listing struct {
 	fast, heavy Choice
@@ -118,7 +121,8 @@ func (r *Resolver) wait(ctx context.Context, l *listing) *listing {
 
 // finish fills in a listing and stores it.
 func (r *Resolver) finish(ctx context.Context, l *listing) {
-	defer close(l.done)
+	release := sync.OnceFunc(func() { close(l.done) })
+	defer release()
 	if rows, err := r.list(ctx); err == nil {
 		l.fast, l.heavy = Pick(rows, Fast, r.prefer[Fast]), Pick(rows, Heavy, r.prefer[Heavy])
 		// Its age counts from the request, since mcpd may have answered at once.
@@ -140,6 +144,7 @@ func (r *Resolver) finish(ctx context.Context, l *listing) {
 	}
 	c.last, c.running = l, nil
 	c.Unlock()
+	defer time.AfterFunc(maxLogWait, release).Stop()
 	r.logChanges(ctx, l, good, last)
 }
 

@@ -2,6 +2,7 @@ package resolver_test
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -268,4 +269,17 @@ func (l *lines) Write(line []byte) (int, error) { *l = append(*l, string(line));
 
 func (l *lines) option() resolver.Option {
 	return resolver.WithLogger(slog.New(slog.NewTextHandler(l, nil)))
+}
+
+func TestALogThatIsStuckFailsNoResolve(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		unread, log := io.Pipe()
+		defer func() { _ = unread.Close() }()
+		server := mcpdtest.Unstarted()
+		r := resolverOn(t, server, resolver.WithLogger(slog.New(slog.NewTextHandler(log, nil))))
+		r.Resolve(t.Context(), resolver.Fast)
+		server.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "m"})
+		time.Sleep(time.Minute)
+		assert.True(t, r.Resolve(t.Context(), resolver.Fast).Found)
+	})
 }

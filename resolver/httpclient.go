@@ -28,13 +28,12 @@ func (r *Resolver) HTTPClient() *http.Client { return &http.Client{Transport: by
 type byTier struct{ *Resolver }
 
 func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
-	tier, body, err := readChat(req)
+	tier, chat, err := readChat(req)
 	if err != nil {
 		return nil, fmt.Errorf("resolver: %w", err)
 	}
-	header := withoutKeys(req.Header)
 	err = t.call(req.Context(), tier, func(client *mcpd.Client, row Candidate) (err error) {
-		resp, err = client.Forward(req.Context(), row.Name, header, body) //nolint:bodyclose // the caller closes it
+		resp, err = client.Forward(req.Context(), row.Name, chat) //nolint:bodyclose // the caller closes it
 		return err
 	})
 	// An OpenAI library sends a request again after any error of its transport, so only a reply can stop it.
@@ -49,56 +48,59 @@ func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 }
 
 // readChat returns the tier that a request asks for, and its body without that.
-func readChat(req *http.Request) (Tier, []byte, error) {
+func readChat(req *http.Request) (_ Tier, chat mcpd.RawChat, _ error) {
 	if req.Body != nil {
 		defer func() { _ = req.Body.Close() }()
 	}
 	if req.Method != http.MethodPost || !strings.HasSuffix(strings.TrimRight(req.URL.Path, "/"), "/chat/completions") || req.Body == nil {
-		return "", nil, fmt.Errorf("%s, got %s %s", accepted, req.Method, req.URL.EscapedPath())
+		return "", chat, fmt.Errorf("%s, got %s %s", accepted, req.Method, req.URL.EscapedPath())
 	}
 	text := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), maxRequest)+bytes.MinRead))
 	if _, err := text.ReadFrom(io.LimitReader(req.Body, maxRequest+1)); err != nil {
-		return "", nil, fmt.Errorf("cannot read the request: %w", err)
+		return "", chat, fmt.Errorf("cannot read the request: %w", err)
 	} else if text.Len() > maxRequest {
-		return "", nil, fmt.Errorf("the request is larger than the limit of %d MiB", maxRequest>>20)
+		return "", chat, fmt.Errorf("the request is larger than the limit of %d MiB", maxRequest>>20)
 	}
-	model, body, err := cutModel(text.Bytes())
+	model, chat, err := cutModel(text.Bytes())
 	if err != nil {
-		return "", nil, fmt.Errorf("%s, got a body that cannot be read: %w", accepted, err)
+		return "", chat, fmt.Errorf("%s, got a body that cannot be read: %w", accepted, err)
 	}
 	tier, err := mcpd.ParseTier(model)
 	if err != nil {
-		return "", nil, fmt.Errorf("%s, got the model %.80q", accepted, model)
+		return "", chat, fmt.Errorf("%s, got the model %.80q", accepted, model)
 	}
-	return tier, body, nil
+	chat.Header = withoutKeys(req.Header)
+	return tier, chat, nil
 }
 
 // cutModel takes model out of a JSON object. The other members keep their order and their very bytes.
-func cutModel(object []byte) (model string, rest []byte, err error) {
+func cutModel(object []byte) (model string, chat mcpd.RawChat, err error) {
 	d := json.NewDecoder(bytes.NewReader(object))
 	if open, _ := d.Token(); open != json.Delim('{') {
-		return "", nil, errors.New("it is not a JSON object")
+		return "", chat, errors.New("it is not a JSON object")
 	}
 	var members [][]byte
 	for d.More() {
 		from := d.InputOffset()
 		key, err := d.Token()
 		if err != nil {
-			return "", nil, err
+			return "", chat, err
 		}
 		if key == "model" {
 			err = d.Decode(&model)
 		} else if err = d.Decode(new(skipped)); err == nil {
 			members = append(members, bytes.TrimLeft(object[from:d.InputOffset()], ", \t\r\n"))
+			chat.Stream = chat.Stream || key == "stream" && bytes.HasSuffix(object[:d.InputOffset()], []byte("true"))
 		}
 		if err != nil {
-			return "", nil, err
+			return "", chat, err
 		}
 	}
 	if _, err := d.Token(); err != nil {
-		return "", nil, err
+		return "", chat, err
 	}
-	return model, slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), object[d.InputOffset()-1:]), nil
+	chat.Body = slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), object[d.InputOffset()-1:])
+	return model, chat, nil
 }
 
 // skipped reads a JSON value and keeps nothing.

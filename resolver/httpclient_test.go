@@ -68,7 +68,7 @@ func TestOnlyTheModelLeavesTheBody(t *testing.T) {
 	})
 	others := []string{
 		`"seed":9007199254740993`, `"n" : 1.50`, `"messages":[{"model":"inner","content":"a \"model\": \\\\\" },{ <ü>\u00e9\\"}]`,
-		`"tools":{"model":{"a":[[],{}]}}`, `"Model":"kept"`, `"stop":null`, `"":""`, `"stream":true`,
+		`"tools":{"model":{"a":[[],{}]}}`, `"Model":"kept"`, `"stop":null`, `"":""`, `"stream":false`,
 	}
 	for seed := range uint64(300) {
 		r := rand.New(rand.NewPCG(seed, 0))
@@ -151,12 +151,11 @@ func TestARedirectIsNotFollowed(t *testing.T) {
 }
 
 func TestAStreamThatBreaksOffIsAnError(t *testing.T) {
-	for end, whole := range map[string]bool{"data: [DONE]\n\n": true, "data:[DONE]\r\n\r\n": true, "": false} {
+	for end, whole := range map[string]bool{"data: [DONE]\n\n": true, `{"error":"late"}`: false, "data:[DONE]\r\n\r\n": true, "": false} {
 		r := behind(t, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
 			_, _ = fmt.Fprint(w, strings.Repeat("data: {}\n\n", 1000), end)
 		})
-		_, err := send(t, r, "POST", chatURL, aChat, nil)
+		_, err := send(t, r, "POST", chatURL, `{"stream": true, "model": "fast"}`, nil)
 		assert.Equal(t, whole, err == nil, err)
 	}
 }

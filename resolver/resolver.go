@@ -50,8 +50,8 @@ func WithPreference(tier Tier, names ...string) Option {
 // WithGatePin sets the row that every gate uses, in place of MCPCTL_GATE_SELECTION_LLM.
 func WithGatePin(name string) Option { return func(r *Resolver) { r.gatePin = name } }
 
-// WithFailover has a call try the tier's next candidate when a row's model is unknown or starting, and the prompt
-// cannot have reached it. It is off by default, since the next candidate may be a paid cloud model.
+// WithFailover has a call try the tier's next candidate when a row's model is unknown, starting or overloaded, and the
+// prompt cannot have reached it. It is off by default, since the next candidate may be a paid cloud model.
 func WithFailover() Option { return func(r *Resolver) { r.failover = true } }
 
 // WithLogger logs one line when a tier's row changes, an outage begins or ends, or a call fails over.

@@ -28,7 +28,8 @@ func TestLivePrometheusAlertsWhenAModelGoesAway(t *testing.T) {
 	require.NoError(t, e.Write("alerts.yaml", regexp.MustCompile(`for: \d+m`).ReplaceAllString(string(rules), "for: 2s")))
 	require.NoError(t, e.Write("prometheus.yml", "global: {scrape_interval: 1s, evaluation_interval: 1s}\nrule_files: [alerts.yaml]\n"+
 		"scrape_configs: [{job_name: tiers, static_configs: [{targets: ['"+watch.host()+"']}]}]\n"))
-	start(t, e.Command(t.Context(), "prometheus", "--web.listen-address", prometheus.host()), prometheus.url()+"/-/ready")
+	start(t, e.Command(t.Context(), "prometheus", "--config.file", "prometheus.yml", "--storage.tsdb.path", "data",
+		"--web.listen-address", prometheus.host()), prometheus.url()+"/-/ready")
 	alerts := func() string { return get(prometheus.url() + "/api/v1/alerts") }
 	quiet := func() bool {
 		return strings.Contains(get(prometheus.url()+"/api/v1/query?query=sum(mcpctl_tier_up)"), `"2"`) && strings.Contains(alerts(), `"alerts":[]`)

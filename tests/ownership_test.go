@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"net/http/httptest"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,17 +102,19 @@ func TestRefreshKeepsTheStateWhenItCannotTell(t *testing.T) {
 	assert.Equal(t, ids, e.Outputs("llm")["ids"])
 }
 
-// Each provider is a process of its own.
+// Each provider is a process of its own, and this one reaches mcpd at another address.
 func TestRowsThatMoveToAResourceOfAnotherProviderAreNotDeleted(t *testing.T) {
 	e := deployed(t)
 	rows := e.Mcpd.Rows()
+	forwarded := httptest.NewServer(e.Mcpd)
+	defer forwarded.Close()
 	const program = `resources:
-  other: {type: 'pulumi:providers:mcpctl'}
+  other: {type: 'pulumi:providers:mcpctl', properties: {mcpdUrl: '%s'}}
   renamed: {type: 'mcpctl:index:Llm', properties: {servedModel: %s, adopt: %t}, options: {provider: "${other}"}}
 `
-	e.Program(program, oldFast, false)
+	e.Program(program, forwarded.URL, oldFast, false)
 	e.UpFails("--continue-on-error")
-	e.Program(program, oldFast, true)
+	e.Program(program, forwarded.URL, oldFast, true)
 	assert.Contains(t, e.Up(), "left behind")
 	assert.Nil(t, e.Outputs("llm"))
 	assert.Equal(t, rows, e.Mcpd.Rows())
@@ -149,4 +152,29 @@ func TestAnExpiredTokenFailsThePreview(t *testing.T) {
 	e := deployed(t)
 	e.Mcpd.Grant(e.Mcpd.Token)
 	assert.Contains(t, e.Fails("preview", "--expect-no-changes"), "HTTP 401")
+}
+
+// The provider hears nothing of a resource whose dependency has failed, unless there was a preview.
+func TestARenamedResourceIsKnownFromThePreview(t *testing.T) {
+	e := deployed(t)
+	rows := e.Mcpd.Rows()
+	e.Program(`resources:
+  server: {type: 'mcpctl:index:LlmRow', properties: {name: server, tier: fast, model: typo}}
+  renamed: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}, options: {dependsOn: ["${server}"]}}
+`, oldFast)
+	assert.Contains(t, e.Fails("up", "--yes", "--continue-on-error"), `the resource "renamed" of this program declares its name`,
+		"the preview's claim, and not the failure's")
+	assert.Equal(t, rows, e.Mcpd.Rows())
+}
+
+func TestARowThatLeavesOneResourceForALaterOneIsKept(t *testing.T) {
+	e := deployed(t)
+	id := e.Mcpd.Row(fast).ID
+	e.Program(`resources:
+  llm: {type: 'mcpctl:index:Llm', properties: {servedModel: %s, fast: {name: vllm-fast}}}
+  old: {type: 'mcpctl:index:LlmRow', properties: {name: vllm-current, tier: fast, adopt: true, model: "${llm.fast.model}"}}
+`, oldFast)
+	e.Pulumi("up", "--yes")
+	assert.Equal(t, id, e.Mcpd.Row(fast).ID)
+	e.settled()
 }

@@ -9,6 +9,7 @@ import (
 
 // Ways are the settings that the reader has at hand, each as a clause such as "raise verifyTimeout".
 type Ways struct {
+	// SetModel is empty when the request was to no row.
 	SetModel   string
 	WaitLonger string
 	// Permit says how to get past a permission that the token lacks.
@@ -23,7 +24,11 @@ func For(err error, ways Ways) string {
 	case mcpd.RateLimited:
 		return "mcpd is up but limits the rate of requests: wait a minute"
 	case mcpd.TokenRefused:
-		return "log in again with the mcpctl CLI, or set a valid token in MCPD_TOKEN"
+		const logIn = "log in again with the mcpctl CLI, or set a valid token in MCPD_TOKEN"
+		if ways.SetModel != "" { // a row was called, and vLLM's refusal of a key has the same shape as mcpd's of a token
+			return "if the token can still list the rows, the backend refused the row's key: check apiKeyRef and its Secret. If not, " + logIn
+		}
+		return logIn
 	case mcpd.Forbidden:
 		return ways.Permit
 	case mcpd.NotFound:

@@ -34,8 +34,8 @@ async function main(): Promise<void> {
 
     const protocol = client.getNegotiatedProtocolVersion();
     await expect(true, /shutting down/, "ask_tier", slow, { onprogress: () => process.kill(transport.pid!, "SIGTERM") });
-    await client.close();
     console.log(`passed under protocol ${protocol}`);
+    await client.close();
 }
 
 main().catch((error) => {

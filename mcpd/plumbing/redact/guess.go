@@ -13,23 +13,27 @@ import (
 const (
 	keyText   = `([\w+/=*~%-]+(?:\.[\w+/=*~%-]+)*)`
 	quotes    = "\\\\\"'`"
-	modelName = `[\w./:*-]+`
+	modelName = `[\w./:*@-]+`
 )
 
 var patterns = sync.OnceValue(func() (p struct{ certain, labelled, word, random, readable *regexp.Regexp }) {
-	p.certain = regexp.MustCompile(`(?i)[?&](?:\w*[_-])?(?:key|apikey|token|secret|sig)=([^&\s"']+)` +
+	p.certain = regexp.MustCompile(`(?i)(?:[?&]|\\u0026)(?:\w*[_-])?(?:key|apikey|token|secret|sig)=([^&\s"']+)` +
+		`|\b(?:x-[\w-]*api-?key|api-key)[\s=:` + quotes + `]+([^\s,;` + quotes + `]{6,})` +
 		`|://[^/\s:@]+:([^/\s@]+)@` +
 		`|\b((?:sk-|sk_|gsk_|hf_|xai-|nvapi-|AIza|mcpctl_pat_)[\w*-]{4,})`)
 	p.labelled = regexp.MustCompile(`(?i)(?:\b|_|api)(?:key|token|secret|password|bearer|basic|authorization|credentials?)` +
-		`(?: (?:provided|is|was|value|bearer|basic))?([\s=:(\[` + quotes + `]+)(?:(?:bearer|basic) )?` + keyText)
+		`(?: (?:provided|is|was|value|invalid|incorrect|expired|bearer|basic))*([\s=:(\[` + quotes + `]+)(?:(?:bearer|basic) )?` + keyText)
 	p.word = regexp.MustCompile(keyText)
 	p.random = regexp.MustCompile(`[A-Za-z0-9]{24,}`)
 	// Models by name or in a list, and the names of errors.
-	p.readable = regexp.MustCompile(`(?i)\b(?:models\b[a-z ]{0,40}[=:\[]|model(?:s|[ _]group| name)?|access(?: models)?|only use)[\s=:\[` + quotes + `]+` +
+	p.readable = regexp.MustCompile(`(?i)\b(?:(?:models|fallbacks)\b[a-z ]{0,40}[=:\[]|allowed:|model(?:s|[ _]group| name)?|access(?: models)?|only use)[\s=:\[` + quotes + `]+` +
 		modelName + `(?:[` + quotes + `]*(?:,| and| or) *[` + quotes + `]*` + modelName + `)*` +
 		`|\b[a-z][a-z_.]*(?:error|exception|_denied|fallbacks=none)\b`)
 	return p
 })
+
+// afterAHeader lists words that follow a header's name in prose, as in "x-api-key header is required".
+var afterAHeader = []string{"header", "provided", "missing", "required", "invalid"}
 
 func notLetter(r rune) bool { return !unicode.IsLetter(r) }
 
@@ -42,7 +46,11 @@ func notProse(word string) bool {
 func likelyKeys(text string) (spans []span) {
 	p := patterns()
 	for _, m := range p.certain.FindAllStringSubmatchIndex(text, -1) {
-		spans = append(spans, span{m[2], m[3]}, span{m[4], m[5]}, span{m[6], m[7]})
+		for group := 2; group < len(m); group += 2 {
+			if word := text[max(m[group], 0):max(m[group+1], 0)]; !slices.Contains(afterAHeader, strings.ToLower(strings.TrimRight(word, "."))) {
+				spans = append(spans, span{m[group], m[group+1]})
+			}
+		}
 	}
 	for _, m := range p.labelled.FindAllStringSubmatchIndex(text, -1) {
 		between, word := text[m[2]:m[3]], text[m[4]:m[5]]

@@ -72,10 +72,7 @@ func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result
 	for _, step := range plan.Steps {
 		r.rows = append(r.rows, &rowRun{Step: step, label: goal.Label(step.Name), now: step.Before})
 	}
-	if err = plan.Refusals(); err == nil && goal.Gateway != nil {
-		err = r.askGateway(ctx)
-	}
-	if err != nil {
+	if err := plan.Refusals(); err != nil {
 		return Result{}, fmt.Errorf("%w\nNothing was written", err)
 	}
 
@@ -95,36 +92,44 @@ func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result
 }
 
 func (r *run) proveAndSwitch(ctx context.Context, planned time.Time) error {
-	rows, failure := r.rows, error(nil)
-	if r.goal.Verify {
+	failure := r.askGateway(ctx)
+	if failure != nil {
+		// A gateway that is still starting has refused no model: on one GPU, it may be the new model itself.
+		r.findOutage(ctx, mcpd.KindOf(failure).Temporary())
+	} else if r.goal.Verify {
 		failure = r.runTrial(ctx)
-		var outcomes []Outcome
-		for _, row := range r.rows {
-			outcomes = append(outcomes, row.Outcome)
-		}
-		write, proved := Decide(outcomes, ctx.Err() != nil)
-		if rows = chosen(r.rows, write); !proved {
-			failure = errors.Join(interrupted(ctx), failure)
-		}
+	}
+
+	rows := r.rows
+	if r.goal.Verify || failure != nil {
+		rows = r.decide(ctx)
 	}
 	if len(rows) > 0 && time.Since(planned) > moment {
 		if err := r.readAgain(ctx, rows); err != nil {
 			return errors.Join(failure, err)
 		}
 	}
-	if failure != nil {
+	if failure = errors.Join(interrupted(ctx), failure); failure != nil {
 		return errors.Join(failure, r.moveEach(ctx, rows))
 	}
-	return r.switchAll(ctx)
+	if failure = r.switchAll(ctx); failure != nil {
+		r.findOutage(ctx, false)
+	}
+	return failure
 }
 
-func chosen(rows []*rowRun, choose []bool) (kept []*rowRun) {
-	for i, row := range rows {
-		if choose[i] {
-			kept = append(kept, row)
+// decide returns the rows to write.
+func (r *run) decide(ctx context.Context) (rows []*rowRun) {
+	var outcomes []Outcome
+	for _, row := range r.rows {
+		outcomes = append(outcomes, row.Outcome)
+	}
+	for i, write := range Decide(outcomes, ctx.Err() != nil) {
+		if write {
+			rows = append(rows, r.rows[i])
 		}
 	}
-	return kept
+	return rows
 }
 
 func interrupted(ctx context.Context) error {

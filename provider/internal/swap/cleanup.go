@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 )
 
 // deleteTrials deletes this run's trial rows, and those that a killed run left.
@@ -60,13 +61,14 @@ func (r *run) deleteRemoved(ctx context.Context, owned map[string]string) error 
 func (r *run) deleteOne(ctx context.Context, row Removed) error {
 	label := r.goal.Label(row.Name)
 	// Pulumi deletes an old resource after its successor's step, even a failed one, which would take the rows with it.
-	switch claim, declared := r.claims.On(r.client.URL(), row.Name); {
+	failed, unseen := r.claims.On(claims.Unseen)
+	switch claim, declared := r.claims.On(claims.Name(r.client.URL(), row.Name), claims.Row(row.Name, row.ID)); {
 	case r.goal.Keep || claim.Adopts:
 		r.say.Warn(label + " is left behind in mcpd, because it is under adopt: true")
 		return nil
-	case claim.Unseen && row.Listed:
+	case unseen && !declared && row.Listed:
 		return fmt.Errorf("the row is not deleted, because the resource %q did not get through this run, and it or one that "+
-			"depends on it may declare the name\nFix that and run pulumi up again", claim.Resource)
+			"depends on it may declare the name\nFix that and run pulumi up again", failed.Resource)
 	case declared && row.Listed:
 		return fmt.Errorf("the row is not deleted, because the resource %q of this program declares its name\n"+
 			"If that is this resource renamed, give its old name in the aliases option. To hand the row over, set adopt: true there. "+

@@ -29,15 +29,15 @@ func (o Outcome) starting() bool {
 	return o.Wanted == mcpd.Starting || o.Wanted == mcpd.Unavailable || o.Wanted == mcpd.NoAnswer
 }
 
-// Decide says which rows to write after the trial, and whether the update can succeed. It is pure.
+// Decide says which rows to write after the trial. It is pure.
 //
 // When all have answered, all are written. Otherwise none is, but for a live row that is down: it has nothing to
 // lose, so it moves to a trial that passed or is still starting, and the outage ends by itself.
-func Decide(outcomes []Outcome, interrupted bool) (write []bool, proved bool) {
-	proved = !interrupted && !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Wanted != Answered })
+func Decide(outcomes []Outcome, interrupted bool) (write []bool) {
+	proved := !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Wanted != Answered })
 	for _, o := range outcomes {
 		nothingToLose := o.HasTrial && o.Down() && (o.Wanted == Answered || o.starting())
-		write = append(write, proved || !interrupted && nothingToLose)
+		write = append(write, !interrupted && (proved || nothingToLose))
 	}
-	return write, proved
+	return write
 }

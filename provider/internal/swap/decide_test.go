@@ -16,11 +16,11 @@ func TestDecide(t *testing.T) {
 	}
 	typo := trial(mcpd.UnknownModel, ok)
 	for name, c := range map[string]struct {
-		row, other          swap.Outcome
-		interrupted         bool
-		moves, allAreProved bool
+		row, other        swap.Outcome
+		interrupted       bool
+		moves, otherMoves bool
 	}{
-		"both pass":                        {row: trial(ok, ""), other: swap.Outcome{Wanted: ok}, moves: true, allAreProved: true},
+		"both pass":                        {row: trial(ok, ""), other: swap.Outcome{Wanted: ok}, moves: true, otherMoves: true},
 		"both pass, and then a Ctrl-C":     {row: trial(ok, ""), other: trial(ok, ""), interrupted: true},
 		"the live row answers":             {row: trial(ok, ok), other: typo},
 		"and the trial is starting":        {row: trial(mcpd.Starting, ok), other: typo},
@@ -40,8 +40,7 @@ func TestDecide(t *testing.T) {
 		"mcpd refused its try":             {row: trial(ok, mcpd.Forbidden), other: typo},
 		"mcpd was unreachable":             {row: trial(ok, mcpd.Unreachable), other: typo},
 	} {
-		write, proved := swap.Decide([]swap.Outcome{c.row, c.other}, c.interrupted)
-		assert.Equal(t, []bool{c.moves, c.allAreProved}, write, name)
-		assert.Equal(t, c.allAreProved, proved, name)
+		write := swap.Decide([]swap.Outcome{c.row, c.other}, c.interrupted)
+		assert.Equal(t, []bool{c.moves, c.otherMoves}, write, name)
 	}
 }

@@ -13,6 +13,9 @@ import (
 
 // askGateway waits for the gateway's list, and refuses a model that the gateway does not serve.
 func (r *run) askGateway(ctx context.Context) error {
+	if r.goal.Gateway == nil {
+		return nil
+	}
 	waiting, cancel := context.WithTimeout(ctx, r.goal.VerifyTimeout)
 	stop := r.showProgress(func() string { return "the gateway" })
 	listed, err := r.goal.Gateway.Models(waiting, func(error) bool { return true })
@@ -23,7 +26,7 @@ func (r *run) askGateway(ctx context.Context) error {
 		if mcpd.KindOf(err).Temporary() {
 			fix = "If it is still starting, raise verifyTimeout. " + fix
 		}
-		return errors.Join(interrupted(ctx), fmt.Errorf("cannot check the models: %w\n%s", err, fix))
+		return fmt.Errorf("cannot check the models: %w\n%s", err, fix)
 	}
 	models := gateway.Read(listed)
 	if models.Silent() {

@@ -9,11 +9,14 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 )
 
 // Goal is all that one resource asks for. A goal with no rows is a delete.
 type Goal struct {
 	Rows []Want
+	// By is the resource.
+	By claims.Claim
 	// Owned maps the names of the resource's rows to their ids.
 	Owned map[string]string
 	// OwnedAt is the address of the mcpd that those ids came from, if it is known.

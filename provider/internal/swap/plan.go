@@ -61,7 +61,7 @@ type Removed struct {
 func NewPlan(goal Goal, live Live) Plan {
 	plan := Plan{Owned: map[string]string{}, OldTrials: oldTrials(goal, live)}
 	maps.Copy(plan.Owned, goal.Owned)
-	maps.Copy(plan.Owned, madeByKilledRun(plan.OldTrials, live))
+	maps.Copy(plan.Owned, madeByKilledRun(goal.By.URN, plan.OldTrials, live))
 	for _, want := range goal.Rows {
 		step := newStep(want, live.Rows[want.Name])
 		if live.holds(want.Replaces, plan.Owned[want.Replaces]) && !goal.wants(want.Replaces) {
@@ -181,4 +181,15 @@ func (p Plan) Refusals() error {
 // Changes returns the table's line for each field of Differs.
 func (s Step) Changes() []Field {
 	return slices.DeleteFunc(slices.Clone(Fields), func(f Field) bool { return !slices.Contains(s.Differs, f.Name) })
+}
+
+// Dropped returns the fields of a renamed row that its answers may depend on, and that the new row does not get.
+func (s Step) Dropped() []mcpd.Field {
+	if s.Earlier == nil || s.Before != nil {
+		return nil
+	}
+	return slices.DeleteFunc((&mcpd.Row{Type: defaultType}).Differs(provedPart(s.Earlier.Fields())), func(field mcpd.Field) bool {
+		_, set := s.Fields[field]
+		return set || slices.Contains(s.Unknown, field)
+	})
 }

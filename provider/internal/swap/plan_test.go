@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 )
 
 func TestPlanOfOneRow(t *testing.T) {
@@ -42,19 +43,24 @@ func TestPlanOfOneRow(t *testing.T) {
 }
 
 func TestOnlyARowThatAKilledRunAnnouncedAndProvedIsItsOwn(t *testing.T) {
-	made := &mcpd.Row{ID: "9", Name: "new", Model: "m"}
 	for name, c := range map[string]struct {
-		killed Step
-		proved string
-		ours   bool
+		made          mcpd.Row
+		urn           string
+		adopted, ours bool
 	}{
-		"as announced":             {Step{Want: Want{Name: "new", Replaces: "old"}}, "m", true},
-		"it holds something else":  {Step{Want: Want{Name: "new", Replaces: "old"}}, "n", false},
-		"the run was adopting it":  {Step{Want: Want{Name: "new", Replaces: "old"}, Before: made}, "m", false},
-		"another resource's trial": {Step{Want: Want{Name: "new", Replaces: "theirs"}}, "m", false},
+		"as announced":             {made: mcpd.Row{Model: "m"}, urn: "ours", ours: true},
+		"with another model":       {made: mcpd.Row{Model: "n"}, urn: "ours"},
+		"with another description": {made: mcpd.Row{Model: "m", Description: "theirs"}, urn: "ours"},
+		"the run was adopting it":  {made: mcpd.Row{Model: "m"}, urn: "ours", adopted: true},
+		"another resource's trial": {made: mcpd.Row{Model: "m"}, urn: "theirs"},
 	} {
-		live := Live{Rows: map[string]*mcpd.Row{"new": made}, Trials: []*mcpd.Row{{Name: c.killed.newTrialName(), Model: c.proved}}}
-		plan := NewPlan(Goal{Owned: map[string]string{"old": "1"}}, live)
+		c.made.ID, c.made.Name = "9", "new"
+		killed := Step{Want: Want{Name: "new"}}
+		if c.adopted {
+			killed.Before = &c.made
+		}
+		live := Live{Rows: map[string]*mcpd.Row{"new": &c.made}, Trials: []*mcpd.Row{{Name: killed.newTrialName(c.urn), Model: "m"}}}
+		plan := NewPlan(Goal{By: claims.Claim{URN: "ours"}, Rows: []Want{{Name: "new", Fields: mcpd.Fields{}}}}, live)
 		assert.Equal(t, c.ours, plan.Owned["new"] == "9", name)
 	}
 }

@@ -99,10 +99,16 @@ func (r *Registry) store(rows []mcpd.Row) {
 // Plan plans a goal against the live rows.
 func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
 	var other error
-	if err := r.View(ctx, func(live Live) { plan, other = NewPlan(goal, live), r.CheckAddress(ctx, goal, live) }); err != nil {
+	if err := r.View(ctx, func(live Live) { plan, other = NewPlan(goal, live), r.checkAddress(ctx, goal, live) }); err != nil {
 		return Plan{}, err
 	}
 	for _, step := range plan.Steps {
+		// The row's owner may reach mcpd at another address, or delete the row before this resource's turn.
+		if row := step.Before; row != nil && row.ID != plan.Owned[row.Name] && goal.By.URN != "" {
+			if _, err := r.claims.Add(claims.Row(row.Name, row.ID), goal.By); err != nil {
+				return Plan{}, err
+			}
+		}
 		for _, row := range []*mcpd.Row{step.Before, step.Earlier} {
 			for _, field := range step.Secret {
 				if row != nil { // mcpd's errors may quote what a row holds
@@ -114,8 +120,8 @@ func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
 	return plan, other
 }
 
-// CheckAddress refuses an mcpd at another address that has none of the goal's rows.
-func (r *Registry) CheckAddress(ctx context.Context, goal Goal, live Live) error {
+// checkAddress refuses an mcpd at another address that has none of the goal's rows.
+func (r *Registry) checkAddress(ctx context.Context, goal Goal, live Live) error {
 	if goal.OwnedAt == "" || goal.OwnedAt == r.client.URL() || len(goal.Owned) == 0 {
 		return nil
 	}

@@ -64,9 +64,13 @@ func (r *run) probeError(row *rowRun, err error, timedOut bool) error {
 	case kind == mcpd.Forbidden, kind == mcpd.TokenRefused:
 		problem = "cannot verify the row"
 	}
-	return fmt.Errorf("%s: %s: %w\n%s", row.label, problem, err, sentence(advice.For(err, advice.Ways{
+	fix := sentence(advice.For(err, advice.Ways{
 		SetModel: row.SetModel, WaitLonger: "raise verifyTimeout", Permit: "give the token run:llms, or set verify: false",
-	})))
+	}))
+	if dropped := row.Dropped(); len(dropped) > 0 {
+		fix += fmt.Sprintf(". A renamed row holds only what the program sets, and that leaves out the %v of the row that it replaces", dropped)
+	}
+	return fmt.Errorf("%s: %s: %w\n%s", row.label, problem, err, fix)
 }
 
 func (r *run) writeError(row *rowRun, verb string, err error) error {
@@ -97,7 +101,7 @@ func (r *run) reportSuccess() {
 		answer := row.label + " on " + row.now.Model
 		if slices.Contains(row.Secret, mcpd.FieldModel) {
 			answer = row.label + " on " + redact.Mask
-		} else if by := row.trial.answerBy; by != "" && by != row.now.Model {
+		} else if by := row.trial.answeredBy; by != "" && by != row.now.Model {
 			answer += " (answered by " + by + ")"
 		}
 		answers = append(answers, answer)
@@ -106,8 +110,12 @@ func (r *run) reportSuccess() {
 		case !pick.Found:
 			r.say.Warn(fmt.Sprintf("services will not resolve to %s, which is %s", row.label, row.now.Status))
 		case pick.Name != row.Name:
+			other := pick.Name
+			if !slices.Contains(r.prefer[row.now.Tier], other) {
+				other = "the row with id " + pick.ID // its name may be another resource's secret
+			}
 			r.say.Warn(fmt.Sprintf("services resolve the %s tier to %s (%s), not to %s. If that is not what you want, "+
-				"put %[4]s first in their preference list and the provider's", row.now.Tier, r.goal.Label(pick.Name), pick.Reason, row.label))
+				"put %[4]s first in their preference list and the provider's", row.now.Tier, other, pick.Reason, row.label))
 		}
 	}
 	if r.goal.Verify {
@@ -130,6 +138,8 @@ func (r *run) describe() string {
 		}
 		if row.Down() {
 			down = append(down, r.outage(row)...)
+		} else if tier := mcpd.Tier(row.text(mcpd.FieldTier)); row.now == nil && len(r.goal.Owned) > 0 && !r.pick(tier).Found {
+			down = append(down, "The "+string(tier)+" tier is down: it has no row")
 		}
 	}
 	return strings.Join(slices.Concat(down, []string{heading}, rows, []string{next}), "\n")

@@ -89,7 +89,9 @@ func (r *run) switchAll(ctx context.Context) error {
 func (r *run) moveEach(ctx context.Context, rows []*rowRun) error {
 	var errs []error
 	for _, row := range rows {
-		errs = append(errs, r.move(ctx, row))
+		if ctx.Err() == nil {
+			errs = append(errs, r.move(ctx, row))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -21,12 +21,12 @@ const shortTry = 15 * time.Second
 type trial struct {
 	name, id string // of the trial row. With a name and no id, it is not known whether the row was made
 
-	stop     func()
-	replied  chan struct{} // closed after the first try
-	ended    atomic.Bool
-	stopped  atomic.Bool // another row's failure ended the wait
-	err      error
-	answerBy string
+	stop       func()
+	replied    chan struct{} // closed after the first try
+	ended      atomic.Bool
+	stopped    atomic.Bool // another row's failure ended the wait
+	err        error
+	answeredBy string
 }
 
 // runTrial probes all rows at once, and fills in each one's Outcome. One failure ends the wait for the others.
@@ -77,7 +77,7 @@ func (r *run) prove(ctx, waiting context.Context, row *rowRun, replied func()) e
 	limited, cancel := context.WithTimeout(waiting, r.goal.VerifyTimeout)
 	defer cancel()
 	by, err := r.client.Await(limited, name, func(error) bool { replied(); return true })
-	if row.Wanted, row.trial.answerBy = kindOf(err), by; err != nil {
+	if row.Wanted, row.trial.answeredBy = kindOf(err), by; err != nil {
 		return r.probeError(row, err, waiting.Err() == nil && limited.Err() != nil)
 	}
 	return nil
@@ -91,7 +91,7 @@ func kindOf(err error) mcpd.Kind {
 }
 
 func (r *run) makeTrialRow(ctx context.Context, row *rowRun) error {
-	t, name := &row.trial, row.newTrialName()
+	t, name := &row.trial, row.newTrialName(r.goal.By.URN)
 	tier, err := r.trialTier(row, name)
 	if err != nil {
 		return err
@@ -139,19 +139,14 @@ func (r *run) trialTier(row *rowRun, name string) (mcpd.Tier, error) {
 // tryLiveRows ends the trial after a failure. It gives each live row one short try. Only a row that is down can
 // move, so only its trial gets to finish its first try.
 func (r *run) tryLiveRows(ctx context.Context) {
-	short, cancel := context.WithTimeout(ctx, shortTry)
-	defer cancel()
 	var trying sync.WaitGroup
 	for _, row := range r.rows {
 		trying.Go(func() {
 			t := &row.trial
-			if live := row.live(); live != nil && live == row.Before && !row.HasTrial && t.ended.Load() {
+			if !row.HasTrial && row.Earlier == nil && t.ended.Load() {
 				row.Live = row.Wanted
-			} else if live != nil {
-				row.Live = kindOf(guard.Recover(ctx, func() error {
-					_, err := r.client.Await(short, live.Name, mcpd.For(0))
-					return err
-				}))
+			} else if live := row.live(); live != nil {
+				row.Live = r.tryOnce(ctx, live.Name)
 			}
 			if (Outcome{Live: row.Live}).Down() {
 				select {
@@ -162,6 +157,32 @@ func (r *run) tryLiveRows(ctx context.Context) {
 			t.stopped.Store(!t.ended.Load() && ctx.Err() == nil)
 			t.stop()
 		})
+	}
+	trying.Wait()
+}
+
+func (r *run) tryOnce(ctx context.Context, name string) mcpd.Kind {
+	short, cancel := context.WithTimeout(ctx, shortTry)
+	defer cancel()
+	return kindOf(guard.Recover(ctx, func() error {
+		_, err := r.client.Await(short, name, mcpd.For(0))
+		return err
+	}))
+}
+
+// findOutage is for a failure that was not the trial's. It gives each live row one short try, so that the error can
+// say which tiers are down. With trials, a row that is down also gets a trial row and one short try of that.
+func (r *run) findOutage(ctx context.Context, trials bool) {
+	var trying sync.WaitGroup
+	for _, row := range r.rows {
+		if live := row.live(); live != nil && !row.written && r.goal.Verify {
+			trying.Go(func() {
+				row.Live = r.tryOnce(ctx, live.Name)
+				if trials && row.Down() && row.NeedsTrial() && r.makeTrialRow(ctx, row) == nil {
+					row.HasTrial, row.Wanted = true, r.tryOnce(ctx, row.trial.name)
+				}
+			})
+		}
 	}
 	trying.Wait()
 }

@@ -1,7 +1,6 @@
 package swap
 
 import (
-	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
@@ -11,11 +10,12 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
-// A trial row's name is zz-trial-KNOWN-NAME-RANDOM. It is the only record that a killed run leaves.
+// A trial row's name is zz-trial-RESOURCE-ROW-RANDOM. It is the only record that a killed run leaves.
 //
-//   - KNOWN is the tag of the row's name before any rename, which both the old program and the new one know.
-//   - NAME is the tag of the name that the row will have.
-//   - RANDOM starts with "n" if the run was to make a new row of that name, and else with "u".
+//   - RESOURCE is the tag of the resource's URN.
+//   - ROW is the tag of the row's name. For a row that is yet to be made, it also covers the fields that the trial row
+//     does not copy, so that the next run can tell that row from one that someone else has made.
+//   - RANDOM starts with "n" for such a row, and else with "u".
 
 // tag stands for a name without showing it, since it may be secret.
 func tag(name string) string {
@@ -23,17 +23,26 @@ func tag(name string) string {
 	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:5])[:6])
 }
 
-func (s Step) newTrialName() string {
-	mark := "u"
-	if s.Before == nil {
-		mark = "n"
+func newRowTag(name string, fields mcpd.Fields) string {
+	for _, f := range Fields {
+		if !f.NeedsTrial {
+			name += fmt.Sprintf("\n%v", f.Name.Plain(fields[f.Name]))
+		}
 	}
-	return fmt.Sprintf("%s%s-%s-%s%s", mcpd.TrialPrefix, tag(cmp.Or(s.Replaces, s.Name)), tag(s.Name), mark, strings.ToLower(rand.Text()[:6]))
+	return tag(name)
+}
+
+func (s Step) newTrialName(urn string) string {
+	row, mark := tag(s.Name), "u"
+	if s.Before == nil {
+		row, mark = newRowTag(s.Name, s.Write), "n"
+	}
+	return fmt.Sprintf("%s%s-%s-%s%s", mcpd.TrialPrefix, tag(urn), row, mark, strings.ToLower(rand.Text()[:6]))
 }
 
 type trialName struct {
-	known, name string
-	newRow      bool
+	resource, row string
+	newRow        bool
 }
 
 func parseTrialName(name string) (trialName, bool) {
@@ -42,7 +51,7 @@ func parseTrialName(name string) (trialName, bool) {
 		return trialName{}, false
 	}
 	parts := strings.Split(rest, "-")
-	if len(parts) != 3 || len(rest) != len("known_-name__-nrandom") {
+	if len(parts) != 3 || len(rest) != len("resour-row___-nrandom") {
 		return trialName{}, false
 	}
 	return trialName{parts[0], parts[1], strings.HasPrefix(parts[2], "n")}, true
@@ -56,7 +65,7 @@ func (s Step) trialFields(label string, tier mcpd.Tier) mcpd.Fields {
 	return fields
 }
 
-// oldTrials returns the trial rows that stand for any row of the goal.
+// oldTrials returns the trial rows of the goal's resource, or of its rows under an earlier name of the resource.
 func oldTrials(goal Goal, live Live) (found []*mcpd.Row) {
 	tags := map[string]bool{}
 	for name := range goal.Owned {
@@ -66,7 +75,7 @@ func oldTrials(goal Goal, live Live) (found []*mcpd.Row) {
 		tags[tag(want.Name)] = true
 	}
 	for _, row := range live.Trials {
-		if t, _ := parseTrialName(row.Name); tags[t.known] || tags[t.name] {
+		if t, _ := parseTrialName(row.Name); t.resource == tag(goal.By.URN) || tags[t.row] {
 			found = append(found, row)
 		}
 	}
@@ -74,18 +83,18 @@ func oldTrials(goal Goal, live Live) (found []*mcpd.Row) {
 }
 
 // madeByKilledRun returns the ids, by name, of the rows that an old trial row announces and that hold just what it proved.
-func madeByKilledRun(trials []*mcpd.Row, live Live) map[string]string {
+func madeByKilledRun(urn string, trials []*mcpd.Row, live Live) map[string]string {
 	announced, made := map[string][]*mcpd.Row{}, map[string]string{}
 	for _, trial := range trials {
-		if t, _ := parseTrialName(trial.Name); t.newRow {
-			announced[t.name] = append(announced[t.name], trial)
+		if t, _ := parseTrialName(trial.Name); t.newRow && t.resource == tag(urn) {
+			announced[t.row] = append(announced[t.row], trial)
 		}
 	}
 	if len(announced) == 0 {
 		return nil
 	}
 	for name, row := range live.Rows {
-		for _, trial := range announced[tag(name)] {
+		for _, trial := range announced[newRowTag(name, row.Fields())] {
 			if !row.Virtual() && len(row.Differs(provedPart(trial.Fields()))) == 0 {
 				made[name] = row.ID
 			}

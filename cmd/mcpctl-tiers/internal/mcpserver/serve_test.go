@@ -74,6 +74,8 @@ func TestABadLineGetsAnErrorAndTheSessionGoesOn(t *testing.T) {
 	onWire(t, func(t *testing.T, w *wire) {
 		for line, want := range map[string]string{
 			"hello": "-32700", ping + ping: "-32700", "\xff": "-32700", "[]": "-32600", "null": "-32600", `{"id":4,"method":"ping"}`: `"id":4`,
+			`{"jsonrpc":"2.0","id":5,"metod":"ping"}`: `"id":5`, `{"jsonrpc":"2.0","id":null,"method":"ping"}`: "expected an id",
+			`{"jsonrpc":"2.0","id":9007199254740993,"method":"ping"}`:                     `"id":9007199254740993`,
 			`{"jsonrpc":"2.0","id":"a-1","method":`:                                       `"id":"a-1"`,
 			call(9, "ask_tier", `{"id":1,"prompt":"`+strings.Repeat("x", 2*maxLine)+`"}`): `limit of 16 MiB"},"id":9`,
 		} {

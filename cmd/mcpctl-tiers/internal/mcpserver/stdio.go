@@ -10,6 +10,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -109,12 +110,16 @@ func (s *stdio) accept(line []byte) {
 }
 
 func (s *stdio) admit(item []byte, group *batch) (_ jsonrpc.Message, code int, _ error) {
-	if !json.Valid(item) {
+	var head struct{ ID, Method, Result, Error json.RawMessage }
+	if err := json.Unmarshal(item, &head); errors.As(err, new(*json.SyntaxError)) {
 		return nil, jsonrpc.CodeParseError, errors.New("expected one JSON value on each line")
 	}
 	message, err := jsonrpc.DecodeMessage(item)
-	if err != nil {
+	if err != nil || head.Method == nil && head.Result == nil && head.Error == nil {
 		return nil, jsonrpc.CodeInvalidRequest, errors.New(`expected a JSON-RPC request: an object with "jsonrpc": "2.0" and a method`)
+	}
+	if head.Method != nil && head.ID != nil && !usableID(head.ID) {
+		return nil, jsonrpc.CodeInvalidRequest, errors.New("expected an id that is a string, or an integer of at most 53 bits")
 	}
 	// A subscription gets no reply for as long as the session lasts, so nothing waits for one.
 	if call, ok := message.(*jsonrpc.Request); ok && call.IsCall() && call.Method != "subscriptions/listen" {
@@ -128,6 +133,12 @@ func (s *stdio) admit(item []byte, group *batch) (_ jsonrpc.Message, code int, _
 		}
 	}
 	return message, 0, nil
+}
+
+// usableID reports whether the SDK answers under this very id. It would drop a call whose id is null, and round a number.
+func usableID(id []byte) bool {
+	_, err := strconv.ParseInt(string(id), 10, 54)
+	return err == nil || id[0] == '"'
 }
 
 // An id at the top level, before or after all that is nested.

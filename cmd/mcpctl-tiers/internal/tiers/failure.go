@@ -85,7 +85,7 @@ func missProblem(cause resolver.Cause, reason string, err error) problem {
 		if kind != mcpd.RateLimited && p.status != Misuse {
 			kind = mcpd.Unreachable
 		}
-		p.cause, p.fix = string(kind), advice.For(&mcpd.Error{Kind: kind}, ways)
+		p.cause, p.fix = string(kind), advice.For(&mcpd.Error{Kind: kind}, advice.Ways{Permit: ways.Permit})
 	}
 	return p
 }
