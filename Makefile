@@ -38,6 +38,7 @@ test-live: tools conda-tools
 	go test -race -count=1 -timeout 30m -tags live -run Live ./tests
 
 bench: tools build node-programs
+	go build -o bin/pulumi-resource-noop ./dev/noop
 	go run ./dev/bench $(BENCH)
 
 # The SDK is generated, so it is type-checked and not linted.

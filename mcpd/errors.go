@@ -97,11 +97,12 @@ func (e *Error) Unwrap() error { return e.cause }
 
 // Details returns the Error inside err, or the zero Error if there is none.
 func Details(err error) Error {
-	var e *Error
-	if errors.As(err, &e) {
-		return *e
+	if err == nil {
+		return Error{}
 	}
-	return Error{}
+	e := new(Error)
+	errors.As(err, &e)
+	return *e
 }
 
 // KindOf returns the Kind of the Error inside err, or "" if there is none.

@@ -37,7 +37,6 @@ func (c *Client) do(ctx context.Context, req request) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	ctx = redact.Scope(ctx)
 	pauses := retry.Pauses()
 	giveUp, askedLeft := time.Now().Add(c.timeout), askedWaitBudget*c.timeout
 	unclear := false

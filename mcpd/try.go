@@ -48,6 +48,7 @@ func (c *Client) try(caller context.Context, req request, token string) *Error {
 		return nil
 	}
 	defer func() { begin().Stop(); cancel(nil) }()
+	ctx = redact.Scope(ctx)
 	redact.Add(ctx, token)
 	if err != nil {
 		return lost(ctx, err, req.inference && caller.Err() != nil)
@@ -103,9 +104,10 @@ func (c *Client) send(ctx context.Context, req request, token string) (*http.Res
 	if err != nil {
 		return nil, err
 	}
-	r.Header.Set("Accept", "application/json")
-	r.Header.Set("User-Agent", "pulumi-mcpctl")
-	maps.Copy(r.Header, req.header)
+	if maps.Copy(r.Header, req.header); req.keep == nil { // a forwarded chat keeps its own
+		r.Header.Set("Accept", "application/json")
+		r.Header.Set("User-Agent", "pulumi-mcpctl")
+	}
 	if req.body != nil {
 		r.Header.Set("Content-Type", "application/json")
 	}

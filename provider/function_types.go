@@ -93,5 +93,6 @@ func (g *GetServedModelsArgs) Annotate(a infer.Annotator) {
 // Annotate describes the properties.
 func (g *GetServedModelsResult) Annotate(a infer.Annotator) {
 	a.Describe(&g.Models, "The models that match, sorted. Wildcards and markers are left out.")
-	a.Describe(&g.Active, "Set when exactly one model matches, not counting LoRA adapters. It can feed `servedModel`.")
+	a.Describe(&g.Active, "Set when exactly one model matches, not counting LoRA adapters, or else exactly one alias. "+
+		"It can feed `servedModel`.")
 }

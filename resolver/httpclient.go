@@ -2,8 +2,6 @@ package resolver
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -72,41 +70,6 @@ func readChat(req *http.Request) (_ Tier, chat mcpd.RawChat, _ error) {
 	chat.Header = withoutKeys(req.Header)
 	return tier, chat, nil
 }
-
-// cutModel takes model out of a JSON object. The other members keep their order and their very bytes.
-func cutModel(object []byte) (model string, chat mcpd.RawChat, err error) {
-	d := json.NewDecoder(bytes.NewReader(object))
-	if open, _ := d.Token(); open != json.Delim('{') {
-		return "", chat, errors.New("it is not a JSON object")
-	}
-	var members [][]byte
-	for d.More() {
-		from := d.InputOffset()
-		key, err := d.Token()
-		if err != nil {
-			return "", chat, err
-		}
-		if key == "model" {
-			err = d.Decode(&model)
-		} else if err = d.Decode(new(skipped)); err == nil {
-			members = append(members, bytes.TrimLeft(object[from:d.InputOffset()], ", \t\r\n"))
-			chat.Stream = chat.Stream || key == "stream" && bytes.HasSuffix(object[:d.InputOffset()], []byte("true"))
-		}
-		if err != nil {
-			return "", chat, err
-		}
-	}
-	if _, err := d.Token(); err != nil {
-		return "", chat, err
-	}
-	chat.Body = slices.Concat([]byte("{"), bytes.Join(members, []byte(",")), object[d.InputOffset()-1:])
-	return model, chat, nil
-}
-
-// skipped reads a JSON value and keeps nothing.
-type skipped struct{}
-
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
 // withoutKeys drops each header that may hold a key, whatever the library calls it, and those about the connection.
 func withoutKeys(header http.Header) http.Header {

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -23,7 +27,7 @@ const (
 	line   = "  %-26s %10s %8s %9s %6s %7s\n"
 )
 
-var sizes = []int{3, 1000, 10_000}
+var sizes = []int{3, 1000, 10_000, 49_000}
 
 func heading(format string, args ...any) {
 	fmt.Printf("\n"+format+"\n", args...)
@@ -43,20 +47,20 @@ func (l *lab) report(name, program string, rounds int, baseline, feature side) {
 }
 
 func (b bench) features() {
-	empty := side{run: b.lab(0).up}
+	floor := b.noop()
 	for _, size := range sizes {
 		l := b.lab(size - 2)
-		heading("%d rows in mcpd: Pulumi, against pulumi up on an empty stack", size)
-		l.stackFeatures(empty)
+		heading("%d rows in mcpd: Pulumi, against a swap of a resource that does nothing", size)
+		l.stackFeatures(floor)
 		heading("%d rows in mcpd: the rest, against one bare list of the rows", size)
 		l.serviceFeatures()
 		l.mcpd.Close()
 	}
 }
 
-func (l *lab) stackFeatures(empty side) {
+func (l *lab) stackFeatures(floor side) {
 	report := func(name string, prepare func(), command string) {
-		l.report(name, plugin, 5, empty, side{prepare, func() { l.pulumi(command) }})
+		l.report(name, plugin, 3, floor, side{prepare: prepare, run: func() { l.pulumi(command) }})
 	}
 	report("swap", l.writeSwap, "up --yes")
 	report("no-change up", nil, "up --yes")
@@ -65,7 +69,7 @@ func (l *lab) stackFeatures(empty side) {
 	report("preview", nil, "preview")
 	forget := func() { l.pulumi("state delete --yes urn:pulumi:dev::llm-target::mcpctl:index:Llm::llm") }
 	report("import", forget, "import --yes --protect=false --generate-code=false mcpctl:index:Llm llm vllm-current,vllm-think")
-	forget()
+	report("destroy", func() { l.writeSwap(); l.up() }, "destroy --yes")
 	for _, call := range [][2]string{{"lookupTier", "tier: fast"}, {"getServedModels", "url: '" + l.mcpd.Gateway.URL + "'"}} {
 		l.program("variables:\n  x: {'fn::invoke': {function: 'mcpctl:index:%s', arguments: {%s}}}\n", call[0], call[1])
 		report("up with "+call[0], nil, "up --yes")
@@ -84,16 +88,27 @@ func (l *lab) serviceFeatures() {
 	client, err := mcpd.New(mcpd.Config{URL: l.mcpd.URL, Token: l.mcpd.Token})
 	must(err)
 	list := side{run: func() { _, err := client.List(ctx); must(err) }}
-	l.report("Resolve, cold", "", 15, list, side{run: func() {
+	l.report("Resolve, cold", "", 7, list, side{run: func() {
 		r, err := resolver.New(client)
 		must(err)
 		if got := r.Resolve(ctx, resolver.Fast); !got.Found {
 			must(fmt.Errorf("resolve: %s", got.Reason))
 		}
 	}})
-	for _, command := range []string{"resolve", "check"} {
-		l.report(cli+" "+command, cli, 15, list, side{run: func() { l.exec(cli, command) }})
+	warm, err := resolver.New(client, resolver.WithMaxAge(time.Hour))
+	must(err)
+	l.report("Infer, warm", "", 7, list, side{run: func() { _, err := warm.Infer(ctx, resolver.Fast, mcpd.Prompt("hello")); must(err) }})
+	resolves := testing.Benchmark(func(b *testing.B) {
+		for b.Loop() {
+			warm.Resolve(ctx, resolver.Fast)
+		}
+	})
+	fmt.Printf("  %-26s %7d ns, with %d allocations\n", "Resolve, warm", resolves.NsPerOp(), resolves.AllocsPerOp())
+	for _, command := range []string{"resolve", "resolve fast --quiet", "check"} {
+		l.report(command, cli, 7, list, side{run: func() { l.exec(cli, strings.Fields(command)...) }})
 	}
+	l.report("check --all", cli, 1, list, side{run: func() { l.exec(cli, "check", "--all") }})
+	l.watchFeatures(list)
 
 	agent, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(ctx, &mcp.CommandTransport{Command: l.Command(ctx, cli, "mcp")}, nil)
 	must(err)
@@ -102,7 +117,7 @@ func (l *lab) serviceFeatures() {
 		{Name: "check_tiers"},
 		{Name: "ask_tier", Arguments: map[string]any{"tier": "fast", "prompt": "hello"}},
 	} {
-		l.report("MCP "+call.Name, cli, 15, list, side{run: func() {
+		l.report("MCP "+call.Name, cli, 7, list, side{run: func() {
 			result, err := agent.CallTool(ctx, &call)
 			if must(err); result.IsError {
 				must(fmt.Errorf("%s: %v", call.Name, result.Content[0]))
@@ -112,27 +127,59 @@ func (l *lab) serviceFeatures() {
 	must(agent.Close())
 }
 
+func (l *lab) watchFeatures(list side) {
+	var (
+		address string
+		stop    func()
+	)
+	start := func() {
+		ctx, cancel := context.WithCancel(context.Background())
+		cmd := l.Command(ctx, cli, "watch", "--listen", "127.0.0.1:0")
+		stderr, err := cmd.StderrPipe()
+		must(errors.Join(err, cmd.Start()))
+		stop = func() { cancel(); _ = cmd.Wait() } // it is killed
+		log := bufio.NewScanner(stderr)
+		log.Scan()
+		address = regexp.MustCompile(`127\.0\.0\.1:\d+`).FindString(log.Text())
+		for range 2 {
+			if log.Scan(); !strings.Contains(log.Text(), "a tier is up") {
+				must(fmt.Errorf("watch: %s", log.Text()))
+			}
+		}
+	}
+	l.report("watch, to its first check", cli, 7, list, side{run: start, after: func() { stop() }})
+	defer stop() // report leaves the last one running
+	for _, path := range []string{"/metrics", "/tiers/fast"} {
+		l.report("watch, "+path, cli, 7, list, side{run: func() {
+			resp, err := http.Get("http://" + address + path)
+			must(err)
+			_, err = io.Copy(io.Discard, resp.Body)
+			if must(errors.Join(err, resp.Body.Close())); resp.StatusCode != http.StatusOK {
+				must(fmt.Errorf("%s: %s", path, resp.Status))
+			}
+		}})
+	}
+}
+
 // rowsSwap moves a stack of many LlmRows to the next model.
 func (l *lab) rowsSwap(count int) side {
-	return side{func() {
+	return side{prepare: func() {
 		var resources strings.Builder
 		model := l.nextModel()
 		for i := range count {
 			fmt.Fprintf(&resources, "  r%d: {type: 'mcpctl:index:LlmRow', properties: {name: row-%[1]d, tier: heavy, model: %s}}\n", i, model)
 		}
 		l.program("resources:\n%s", &resources)
-	}, l.up}
+	}, run: l.up}
 }
 
 func (b bench) manyRows() {
-	empty := side{run: b.lab(0).up}
-	heading("A swap of many LlmRows, against pulumi up on an empty stack")
+	floor := b.noop()
+	heading("A swap of many LlmRows, against a swap of a resource that does nothing")
 	for _, size := range sizes {
-		for _, count := range []int{5, 50} {
-			l := b.lab(size)
-			l.report(fmt.Sprintf("%d among %d others", count, size), plugin, 5, empty, l.rowsSwap(count))
-			l.mcpd.Close()
-		}
+		l := b.lab(size)
+		l.report(fmt.Sprintf("50 among %d others", size), plugin, 3, floor, l.rowsSwap(50))
+		l.mcpd.Close()
 	}
 	l := b.lab(3)
 	l.mcpd.LimitRate(100, time.Minute)

@@ -2,66 +2,105 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
 	"time"
 
+	"github.com/mcpctl/pulumi-mcpctl/dev/consumers"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 
+// noop is a swap of the resource that does nothing.
+func (b bench) noop() side {
+	const program = "pulumi-resource-noop"
+	l := b.lab(0)
+	dir := filepath.Join(l.Env["PULUMI_HOME"], "plugins", "resource-noop-v1.0.0")
+	must(os.MkdirAll(dir, 0o750))
+	must(os.Symlink(filepath.Join(b.bin, program), filepath.Join(dir, program)))
+	return side{prepare: func() {
+		l.program("resources:\n  llm: {type: 'noop:index:Llm', properties: {servedModel: %s}}\n", l.nextModel())
+	}, run: l.up}
+}
+
 func (b bench) swap() {
-	empty, l := b.lab(0), b.lab(1)
-	times := takeTurns(41, side{run: empty.up}, l.swapping(l.writeSwap, l.up))
-	fmt.Printf("\nA swap against pulumi up on an empty stack (YAML, with the preview; goal 1.10x)\n  empty %s, swap %s: %.2fx\n",
-		ms(median(times[0])), ms(median(times[1])), ratio(times[1], times[0]))
+	l := b.lab(1)
+	swap := l.swapping(func() { l.writeSwap(); l.mcpd.ClearLog() }, l.up)
+	times := takeTurns(61, b.noop(), swap)
+	fmt.Printf("\nA swap against a resource that does nothing (YAML, with the preview; goal 1.05x, in ten requests)\n"+
+		"  nothing %s, swap %s: %.2fx, in %d requests\n", ms(median(times[0])), ms(median(times[1])), ratio(times[1], times[0]), len(l.mcpd.Requests()))
 
-	var starts []time.Duration
-	for range 41 {
-		starts = append(starts, l.startPlugin())
-	}
-	fmt.Printf("  it adds %s, of which the plugin's two starts take %s\n", ms(added(times[1], times[0])), ms(2*median(starts)))
-}
-
-// startPlugin times the plugin until it prints its port, as the engine waits for it to.
-func (l *lab) startPlugin() time.Duration {
-	cmd := l.Command(context.Background(), plugin)
-	port, err := cmd.StdoutPipe()
-	must(err)
-	start := time.Now()
-	must(cmd.Start())
-	_, err = port.Read(make([]byte, 1))
-	took := time.Since(start)
-	must(errors.Join(err, cmd.Process.Kill()))
-	_ = cmd.Wait() // it was killed
-	return took
-}
-
-func (b bench) node() {
-	var sides []side
-	for _, program := range []string{"empty", "native", "dynamic"} {
-		l := b.lab(1)
-		script, err := l.UseNodePrograms()
-		must(err)
-		s := side{run: func() { l.exec("node", script, program, l.nextModel()) }}
-		if program != "empty" {
-			s = l.swapping(nil, s.run)
-		}
-		sides = append(sides, s)
-	}
-	times := takeTurns(31, sides...)
-	ours, theirs := added(times[1], times[0]), added(times[2], times[0])
-	fmt.Printf("\nWhat a swap adds to an empty Node inline program (goal: 0.10 of what a dynamic provider adds)\n"+
-		"  empty %s; this provider adds %s; a dynamic provider adds %s: %.2f\n  the swap against the empty program: %.2fx\n",
-		ms(median(times[0])), ms(ours), ms(theirs), float64(ours)/float64(theirs), ratio(times[1], times[0]))
-}
-
-func (b bench) slow() {
 	const delay = time.Second
-	quick, slow := b.lab(1), b.lab(1)
+	slow := b.lab(1)
 	for _, model := range models {
 		slow.mcpd.Gateway.Set(model, mcpdtest.Model{Delay: delay})
 	}
-	times := takeTurns(5, quick.swapping(quick.writeSwap, quick.up), slow.swapping(slow.writeSwap, slow.up))
+	times = takeTurns(5, swap, slow.swapping(slow.writeSwap, slow.up))
 	fmt.Printf("\nA swap when each of the two models takes %s to answer (goal: 1 probe, not 2)\n  it adds %.2f probes\n",
 		delay, float64(added(times[1], times[0]))/float64(delay))
+}
+
+func (l *lab) loadUntil(ready time.Time) {
+	for _, model := range models[2:] {
+		l.mcpd.Gateway.Set(model, mcpdtest.Model{ReadyAt: ready})
+	}
+}
+
+func (l *lab) consumers() (stop func() consumers.Count) {
+	stop, err := consumers.Start(l.mcpd.URL, l.mcpd.Token)
+	must(err)
+	return stop
+}
+
+// calls runs both providers at the same time, each on its own mcpd, and counts until both have ended.
+func (b bench) calls() {
+	fmt.Printf("\nConsumers' calls during a swap, from Node (goal: none fails)\n")
+	for _, c := range []struct {
+		what, model  string
+		loads, lasts time.Duration
+	}{{"a model that loads for 20 s", models[2], 20 * time.Second, 25 * time.Second}, {"a mistyped model", "deepseek-v4-flsh", 0, 10 * time.Second}} {
+		var (
+			ups   []func()
+			stops []func() consumers.Count
+			labs  []*lab
+		)
+		for _, program := range []string{"native", "dynamic"} {
+			l := b.lab(1)
+			script, err := l.UseNodePrograms()
+			must(err)
+			l.exec("node", script, program, models[0])
+			labs = append(labs, l)
+			// A mistyped swap fails, or should.
+			ups = append(ups, func() { _ = l.Command(context.Background(), "node", script, program, c.model).Run() })
+		}
+		var running sync.WaitGroup
+		for i, l := range labs {
+			l.loadUntil(time.Now().Add(c.loads))
+			stops = append(stops, l.consumers())
+			running.Go(ups[i])
+		}
+		time.Sleep(c.lasts)
+		running.Wait()
+		for i, name := range []string{"this provider", "a dynamic provider"} {
+			fmt.Printf("  %-28s %-19s %s; the fast row ends on %s\n", c.what, name, stops[i](), labs[i].mcpd.Row("vllm-current").Model)
+		}
+	}
+
+	fmt.Printf("\nOn one GPU, from the model's first answer until both tiers answer (goal: 5 s)\n")
+	for _, loads := range []time.Duration{3 * time.Second, 7 * time.Second, 11 * time.Second, 16 * time.Second, 20 * time.Second} {
+		l := b.lab(1)
+		l.nextModel()
+		l.writeSwap()
+		l.up()
+		for _, model := range models[:2] {
+			l.mcpd.Gateway.Set(model, mcpdtest.Model{Dead: true})
+		}
+		ready := time.Now().Add(loads)
+		l.loadUntil(ready)
+		stop := l.consumers()
+		l.writeSwap()
+		l.up()
+		fmt.Printf("  after loading for %s: %.1f s\n", loads, stop().Recovered.Sub(ready).Seconds())
+	}
 }

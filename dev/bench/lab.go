@@ -26,10 +26,12 @@ func (b bench) lab(otherRows int) *lab {
 	l := &lab{mcpd: mcpdtest.Start(models...)}
 	l.Sandbox, err = sandbox.New(dir, b.bin)
 	must(err)
+	l.mcpd.Gateway.Set("vendor/model-instruct", mcpdtest.Model{})
+	l.mcpd.SetSecret("team-keys", "API_KEY", "key")
 	l.Env["MCPD_URL"], l.Env["MCPD_TOKEN"] = l.mcpd.URL, l.mcpd.Token
 	for i := range otherRows {
 		l.mcpd.Put(mcpdtest.Row{
-			Name: fmt.Sprintf("team-%d-model-%d", i*7919%97, i), Tier: []string{"heavy", "fast"}[i%2], Model: fmt.Sprintf("vendor/model-%d-instruct", i),
+			Name: fmt.Sprintf("team-%d-model-%d", i*7919%97, i), Tier: []string{"heavy", "fast"}[i%2], Model: "vendor/model-instruct",
 			URL: "https://gateway.example:4000", Description: "Somebody else's row, with a description of the usual length.",
 			APIKeyRef: &mcpdtest.KeyRef{Name: "team-keys", Key: "API_KEY"}, ExtraConfig: map[string]any{"temperature": 0.2},
 			Kind: "public", Status: "active",
@@ -66,7 +68,7 @@ func (l *lab) writeSwap() {
 
 // swapping checks that each run did move the rows.
 func (l *lab) swapping(prepare, run func()) side {
-	return side{prepare, func() {
+	return side{prepare: prepare, run: func() {
 		run()
 		if got := l.mcpd.Row("vllm-current").Model; got != models[l.swaps%2*2] {
 			must(fmt.Errorf("the swap left the model %q", got))

@@ -13,7 +13,7 @@ import (
 
 // side is one thing to time. Only run is timed.
 type side struct {
-	prepare, run func()
+	prepare, run, after func()
 }
 
 func (s side) once() time.Duration {
@@ -22,7 +22,11 @@ func (s side) once() time.Duration {
 	}
 	start := time.Now()
 	s.run()
-	return time.Since(start)
+	took := time.Since(start)
+	if s.after != nil {
+		s.after()
+	}
+	return took
 }
 
 // takeTurns times each side once a round, after a round to warm up, and returns each side's times.

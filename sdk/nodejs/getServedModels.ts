@@ -36,7 +36,7 @@ export interface GetServedModelsArgs {
 
 export interface GetServedModelsResult {
     /**
-     * Set when exactly one model matches, not counting LoRA adapters. It can feed `servedModel`.
+     * Set when exactly one model matches, not counting LoRA adapters, or else exactly one alias. It can feed `servedModel`.
      */
     readonly active?: string;
     /**

@@ -6,7 +6,6 @@ const [name, served] = process.argv.slice(2);
 
 // Each loads its modules late, so that it pays only for what it uses.
 const programs: Record<string, PulumiFn> = {
-    empty: async () => ({}),
     example: async () => ({ ...require("./index") }),
     dynamic: async () => (require("./dynamic") as typeof import("./dynamic")).declareRows(served),
     native: async () => {

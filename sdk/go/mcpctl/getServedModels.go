@@ -33,7 +33,7 @@ type GetServedModelsArgs struct {
 }
 
 type GetServedModelsResult struct {
-	// Set when exactly one model matches, not counting LoRA adapters. It can feed `servedModel`.
+	// Set when exactly one model matches, not counting LoRA adapters, or else exactly one alias. It can feed `servedModel`.
 	Active *string `pulumi:"active"`
 	// The models that match, sorted. Wildcards and markers are left out.
 	Models []string `pulumi:"models"`
@@ -72,7 +72,7 @@ func (o GetServedModelsResultOutput) ToGetServedModelsResultOutputWithContext(ct
 	return o
 }
 
-// Set when exactly one model matches, not counting LoRA adapters. It can feed `servedModel`.
+// Set when exactly one model matches, not counting LoRA adapters, or else exactly one alias. It can feed `servedModel`.
 func (o GetServedModelsResultOutput) Active() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v GetServedModelsResult) *string { return v.Active }).(pulumi.StringPtrOutput)
 }

@@ -35,7 +35,7 @@ class GetServedModelsResult:
     @pulumi.getter
     def active(self) -> Optional[_builtins.str]:
         """
-        Set when exactly one model matches, not counting LoRA adapters. It can feed `servedModel`.
+        Set when exactly one model matches, not counting LoRA adapters, or else exactly one alias. It can feed `servedModel`.
         """
         return pulumi.get(self, "active")
 
