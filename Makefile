@@ -3,7 +3,7 @@ HOST      := $(shell go env GOHOSTOS)-$(shell go env GOHOSTARCH)
 PLATFORMS ?= $(HOST)
 PULUMI    ?= $(or $(shell command -v pulumi),bin/pulumi)
 PROGRAMS  := pulumi-resource-mcpctl mcpctl-tiers
-MODULES   := . mcpd resolver
+MODULES   := . mcpd resolver examples/llm-target
 CONDA     := $(CURDIR)/.conda
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 

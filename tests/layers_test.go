@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -40,4 +41,11 @@ func TestPulumiStopsAtTheProvider(t *testing.T) {
 	assert.Contains(t, linked, "net/http")
 	assert.NotContains(t, linked, "github.com/pulumi/")
 	assert.NotContains(t, linked, "google.golang.org/grpc")
+}
+
+// pulumi install asks Go's language host what a plugin in source form needs, and would try to download this very plugin.
+func TestThePluginsModuleDoesNotRequireItsSDK(t *testing.T) {
+	goMod, err := os.ReadFile("../go.mod")
+	require.NoError(t, err)
+	assert.NotContains(t, string(goMod), "pulumi-mcpctl/sdk")
 }
