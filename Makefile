@@ -96,7 +96,7 @@ bin/golangci-lint: tools/lint/go.mod
 
 $(CONDA)/tools/done:
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge \
-	  'llama.cpp=*=cpu*' actionlint python pip setuptools pulumi-sdk-python
+	  'llama.cpp=*=cpu*' actionlint python pip setuptools
 	@touch $@
 
 $(CONDA)/litellm/bin/litellm-proxy: .ci/litellm.sh

@@ -4,7 +4,9 @@ package tests
 
 import (
 	"crypto/sha256"
+	"encoding/pem"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -62,6 +64,32 @@ func TestInstallFromAClone(t *testing.T) {
 	require.NoError(t, os.RemoveAll(e.PluginDir()))
 	inDir(t, clone, nil, "go", "build", "-trimpath", "-o", filepath.Join(e.PluginDir(), "pulumi-resource-mcpctl"), ".")
 	swaps()
+}
+
+func TestInstallWithPackageAdd(t *testing.T) {
+	e := newEngine(t)
+	e.llm("llm", "servedModel: "+oldFast, "")
+	out := e.Pulumi("package", "add", "mcpctl@"+version.Version) + e.Pulumi("install") + e.Up()
+	assert.NotContains(t, out, "error")
+	assert.FileExists(t, filepath.Join(e.Project, "sdks", "mcpctl", "mcpctl-"+version.Version+".yaml"))
+	e.holds(oldFast, oldHeavy)
+}
+
+func TestInstallAPrivateCA(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("SSL_CERT_FILE is Linux's way")
+	}
+	e := newEngine(t)
+	secure := httptest.NewTLSServer(e.Mcpd)
+	defer secure.Close()
+	e.Env["MCPD_URL"] = secure.URL
+	e.llm("llm", "servedModel: "+oldFast, "")
+	assert.Contains(t, e.UpFails(), "certificate signed by unknown authority")
+
+	require.NoError(t, e.Write("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}))))
+	e.Env["SSL_CERT_FILE"] = filepath.Join(e.Project, "ca.pem")
+	e.Up()
+	e.Run("mcpctl-tiers", "check")
 }
 
 const modulePath = "github.com/mcpctl/pulumi-mcpctl/"

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The SDK is installed as docs/install.md says. Its dependencies come from conda-forge, whose Pulumi is too old to
-// run it, so the example is only compiled.
+// The SDK is installed as docs/install.md says. Pulumi's Python library is on neither conda-forge nor Debian, so the
+// SDK and the example are only compiled.
 func TestPythonSDKInstalls(t *testing.T) {
 	e := newEngine(t)
 	python := filepath.Join(e.Root, ".conda", "tools", "bin", "python")

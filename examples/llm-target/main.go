@@ -1,6 +1,6 @@
 // The stack that points mcpd's rows at the served model.
 //
-// Its configuration:
+// Copy this file and Pulumi.yaml, and see docs/install.md. Its configuration:
 //
 //	gatewayUrl   the gateway's address
 //	gatewayKey   optional, secret: the key for listing its models
