@@ -3,6 +3,7 @@ package provider
 import (
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/stretchr/testify/assert"
@@ -66,8 +67,10 @@ func TestUntidyValuesMeanTheSame(t *testing.T) {
 	}
 }
 
-func TestUnknownsStayUnknown(t *testing.T) {
-	s := newStack(t)
+func TestUnknownsStayUnknown(t *testing.T) { synctest.Test(t, unknownsStayUnknown) }
+
+func unknownsStayUnknown(t *testing.T) {
+	s := newSyncStack(t)
 	for _, deployed := range []bool{false, true} {
 		if deployed {
 			s.up(oldProgram)

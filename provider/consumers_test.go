@@ -149,3 +149,11 @@ func TestAdoptDoesNotProtectATrialRowAndAnotherResourcesIsLeftAlone(t *testing.T
 		assert.Len(t, s.mcpd.Rows(), 3)
 	})
 }
+
+func TestNoCallFailsWhileRowsTradeTiersAndKeepTheirModels(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, s *stack) {
+		s.callAfterEachWrite()
+		s.up(props{"fast": props{"name": heavy, "model": oldHeavy}, "heavy": props{"name": fast, "model": oldFast}})
+		assert.Equal(t, "heavy", s.mcpd.Row(fast).Tier)
+	})
+}

@@ -3,6 +3,7 @@ package provider
 import (
 	"net/http/httptest"
 	"testing"
+	"testing/synctest"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/stretchr/testify/assert"
@@ -173,8 +174,10 @@ func TestRefreshAndDestroyNeverTakeAnErrorForADeletion(t *testing.T) {
 	}
 }
 
-func TestWarnsWhenServicesWouldPickAnotherRow(t *testing.T) {
-	s := newStack(t)
+func TestWarnsWhenServicesWouldPickAnotherRow(t *testing.T) { synctest.Test(t, warnsOfAnotherPick) }
+
+func warnsOfAnotherPick(t *testing.T) {
+	s := newSyncStack(t)
 	s.mcpd.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "theirs"})
 	s.up(oldProgram)
 	assert.Contains(t, s.output(), "services resolve the fast tier to vllm-fast")

@@ -98,8 +98,10 @@ func TestFailedCreateLeavesNothing(t *testing.T) {
 	assert.Empty(t, s.id)
 }
 
-func TestMistypedModel(t *testing.T) {
-	s := newStack(t)
+func TestMistypedModel(t *testing.T) { synctest.Test(t, mistypedModel) }
+
+func mistypedModel(t *testing.T) {
+	s := newSyncStack(t)
 	s.up(newProgram)
 	typo := props{"servedModel": "deepseek-v4-flsh"}
 	s.preview(with(typo, props{"gateway": props{"url": s.mcpd.Gateway.URL}}))

@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -35,7 +36,7 @@ func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 		return err
 	})
 	// An OpenAI library sends a request again after any error of its transport, so only a reply can stop it.
-	if e := mcpd.Details(err); req.Context().Err() == nil && (e.Status >= http.StatusBadRequest || e.MayHaveApplied) {
+	if e := mcpd.Details(err); (e.Status >= http.StatusBadRequest || e.MayHaveApplied) && req.Context().Err() == nil && !errors.As(err, new(*MissError)) {
 		resp, err = e.Response(), nil
 	}
 	if err != nil {

@@ -159,3 +159,13 @@ func TestAStreamThatBreaksOffIsAnError(t *testing.T) {
 		assert.Equal(t, whole, err == nil, err)
 	}
 }
+
+func TestWithNoKnownRowARefusedListIsAMissWithItsKind(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		server.Grant(server.Token)
+		_, err := send(t, r, "POST", chatURL, aChat, nil)
+		var miss *resolver.MissError
+		require.ErrorAs(t, err, &miss)
+		assert.Equal(t, []any{resolver.Refused, mcpd.TokenRefused}, []any{miss.Cause, mcpd.KindOf(err)})
+	})
+}

@@ -30,6 +30,9 @@ type MissError struct {
 
 func (e *MissError) Error() string { return e.Reason }
 
+// Unwrap returns Err.
+func (e *MissError) Unwrap() error { return e.Err }
+
 // Infer resolves the tier and calls that row through mcpd. If the row has gone, as after a rename, it resolves
 // afresh once. Only ctx bounds the wait for the model.
 //
@@ -66,7 +69,7 @@ func (r *Resolver) call(ctx context.Context, typed Tier, send sender) error {
 		}
 		r.cache.Unlock()
 	}
-	if err = r.sendTo(ctx, tier, choice, send); mcpd.IsNotFound(err) && !mcpd.Details(err).MayHaveApplied {
+	if err = r.sendTo(ctx, tier, choice, send); choice.Found && mcpd.IsNotFound(err) && !mcpd.Details(err).MayHaveApplied {
 		if listed = r.readAfresh(ctx); listed.err == nil && !slices.Equal(r.rowsToTry(listed.choice(tier)), r.rowsToTry(choice)) {
 			return r.sendTo(ctx, tier, listed.choice(tier), send)
 		}

@@ -57,6 +57,13 @@ func commands() *cobra.Command {
 		}
 		root.AddCommand(cmd)
 	}
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil { // its help must not be taken for a script
+		completion.Args = cobra.ArbitraryArgs
+		completion.RunE = func(*cobra.Command, []string) error {
+			return errors.New("completion: expected bash, zsh, fish or powershell")
+		}
+	}
 	return root
 }
 

@@ -5,7 +5,9 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,10 +16,15 @@ import (
 )
 
 func main() {
+	flag.Usage = func() {
+		fmt.Fprintln(os.Stderr, "usage: standin MODEL..., such as deepseek-v4-flash deepseek-v4-think")
+	}
+	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	server := mcpdtest.Start(os.Args[1:]...)
+	server := mcpdtest.Start(flag.Args()...)
 	defer server.Close()
+	server.SkipIDs(rand.N(1 << 30))
 	server.SetSecret("litellm-key", "API_KEY", "stand-in-key")
 	server.SetSecret("anthropic-key", "API_KEY", "stand-in-key")
 	fmt.Printf("export MCPD_URL=%s MCPD_TOKEN=%s GATEWAY_URL=%s\n", server.URL, server.Token, server.Gateway.URL)

@@ -47,6 +47,10 @@ func (s *Server) Put(row Row) Row {
 	return row
 }
 
+// SkipIDs leaves out the next n ids. They count up from 1, so without it two stand-ins give out the same ones, as
+// two real servers never would.
+func (s *Server) SkipIDs(n int) { s.locked(func() { s.made += n }) }
+
 // Edit changes a row by hand, and reports whether there is one.
 func (s *Server) Edit(name string, edit func(*Row)) (found bool) {
 	s.locked(func() {

@@ -48,6 +48,8 @@ type Step struct {
 	Write mcpd.Fields
 	// Refusal says why the step must not be taken.
 	Refusal error
+	// tradesTier is set when the row enters a tier that another row leaves. Its trial row fills the tier between the two writes.
+	tradesTier bool
 }
 
 // Removed is an owned row whose name is no longer in the program.
@@ -71,6 +73,11 @@ func NewPlan(goal Goal, live Live) Plan {
 			step.Refusal = fmt.Errorf("%s: %w", goal.Label(want.Name), why)
 		}
 		plan.Steps = append(plan.Steps, step)
+	}
+	for i, step := range plan.Steps {
+		plan.Steps[i].tradesTier = step.changesTier() && slices.ContainsFunc(plan.Steps, func(other Step) bool {
+			return other.changesTier() && other.Before.Tier == mcpd.Tier(step.text(mcpd.FieldTier))
+		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Owned)) {
 		if id := plan.Owned[name]; !goal.wants(name) {
@@ -113,10 +120,12 @@ func (s Step) Target() mcpd.Fields {
 	return target
 }
 
-// NeedsTrial reports whether the step could stop the row from answering.
+// NeedsTrial reports whether the step could stop the row, or a tier, from answering.
 func (s Step) NeedsTrial() bool {
-	return s.Before == nil || len(s.Before.Differs(provedPart(s.Write))) > 0
+	return s.Before == nil || s.tradesTier || len(s.Before.Differs(provedPart(s.Write))) > 0
 }
+
+func (s Step) changesTier() bool { return slices.Contains(s.Differs, mcpd.FieldTier) }
 
 // live returns the row that callers use until the step is done, if there is one.
 func (s Step) live() *mcpd.Row {

@@ -72,6 +72,9 @@ func (w *watcher) routes() (http.Handler, error) {
 	}
 	mux.HandleFunc("GET /tiers/{tier}", tier)
 	mux.HandleFunc("GET /tiers/{tier}/{$}", tier)
+	mux.HandleFunc("/", func(out http.ResponseWriter, _ *http.Request) {
+		reply(out, http.StatusNotFound, map[string]string{"reason": "expected a GET of /metrics, /healthz, /tiers/fast or /tiers/heavy"})
+	})
 	return mux, nil
 }
 

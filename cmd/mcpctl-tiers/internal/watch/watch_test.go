@@ -114,7 +114,7 @@ func TestTiersGivesTheResolversAnswerWithNoInference(t *testing.T) {
 			status     int
 		}{
 			{"/tiers/fast", `"name":"vllm-fast","model":"other"`, 200}, {"/tiers/Fast/", "vllm-fast", 200},
-			{"/tiers/heavy", `"cause":"empty_tier"`, 503}, {"/tiers/medium", "expected fast or heavy", 404},
+			{"/tiers/heavy", `"cause":"empty_tier"`, 503}, {"/tiers/medium", "expected fast or heavy", 404}, {"/", "/metrics", 404},
 		} {
 			status, body := w.get(c.path)
 			assert.Equal(t, c.status, status, c.path)
