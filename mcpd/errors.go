@@ -48,7 +48,7 @@ const (
 	BadRequest Kind = "bad_request"
 	// CannotInfer is a row whose type runs no inference.
 	CannotInfer Kind = "cannot_infer"
-	// Failed is any other failure. Waiting does not mend it.
+	// Failed is any other failure. Waiting does not help.
 	Failed Kind = "failed"
 )
 

@@ -132,7 +132,7 @@ func inferenceMeaning(status int, text string, object map[string]any) meaning {
 		return read
 	}
 	for i, words := range compiledWords() {
-		// Waiting mends no refusal of a key or of a request, whatever else it says.
+		// Waiting ends no refusal of a key or of a request, whatever else it says.
 		if row := byWords[i]; words.MatchString(text) && (!row.kind.Temporary() || read.kind != BadKey && read.kind != BadRequest) {
 			return meaning{row.kind, row.unread && status != http.StatusGatewayTimeout}
 		}

@@ -136,8 +136,8 @@ func (r *run) trialTier(row *rowRun, name string) (mcpd.Tier, error) {
 		"Put one of them in the services' preference list and the provider's, or set verify: false", row.label, mcpd.TrialPrefix)
 }
 
-// tryLiveRows ends the trial after a failure. It gives each live row one short try. Only a row that is down can
-// move, so only its trial gets to finish its first try.
+// tryLiveRows ends the trial after a failure. It gives each live row one short try. Each trial gets a moment to
+// finish its first try, so that the error names every fault, and longer if its row is down and may move.
 func (r *run) tryLiveRows(ctx context.Context) {
 	var trying sync.WaitGroup
 	for _, row := range r.rows {
@@ -148,11 +148,13 @@ func (r *run) tryLiveRows(ctx context.Context) {
 			} else if live := row.live(); live != nil {
 				row.Live = r.tryOnce(ctx, live.Name)
 			}
+			patience := moment
 			if (Outcome{Live: row.Live}).Down() {
-				select {
-				case <-t.replied:
-				case <-time.After(shortTry):
-				}
+				patience = shortTry
+			}
+			select {
+			case <-t.replied:
+			case <-time.After(patience):
 			}
 			t.stopped.Store(!t.ended.Load() && ctx.Err() == nil)
 			t.stop()
