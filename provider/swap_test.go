@@ -350,6 +350,7 @@ func TestFiftyRowsUnderTheRateLimit(t *testing.T) {
 		}
 		for _, model := range []string{oldHeavy, newHeavy} {
 			provider, turns := first.provider(), make(chan struct{}, 8)
+			start := time.Now()
 			var running sync.WaitGroup
 			for i, s := range stacks {
 				running.Go(func() {
@@ -361,7 +362,9 @@ func TestFiftyRowsUnderTheRateLimit(t *testing.T) {
 			}
 			running.Wait()
 			assert.Equal(t, model, first.mcpd.Row("row-49").Model)
-			assert.LessOrEqual(t, len(first.mcpd.Requests(mcpdtest.List)), 20)
+			// One list serves all. After each wait for the limit, the eight rows under way read again.
+			lists := slices.DeleteFunc(first.mcpd.Requests(mcpdtest.List), func(r mcpdtest.Request) bool { return r.Status != http.StatusOK })
+			assert.LessOrEqual(t, len(lists), 1+9*int(time.Since(start).Round(time.Minute).Minutes()))
 			assert.Condition(t, func() bool {
 				for _, r := range first.mcpd.Requests() {
 					if r.Status == http.StatusTooManyRequests {
