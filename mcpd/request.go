@@ -86,11 +86,9 @@ func (c *Client) do(ctx context.Context, req request) error {
 
 func (c *Client) mayRepeat(req request, failure *Error) bool {
 	switch {
-	case !req.inference:
-		return failure.Kind.Temporary()
-	case failure.MayHaveApplied:
+	case req.inference && failure.MayHaveApplied:
 		return false
-	case c.impatient:
+	case req.inference && c.impatient:
 		return failure.Kind == Unreachable || failure.Kind == RateLimited
 	}
 	return failure.Kind.Temporary()

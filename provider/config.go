@@ -45,7 +45,6 @@ func (c *Config) Annotate(a infer.Annotator) {
 type session struct {
 	registry  *swap.Registry
 	claims    *claims.Book
-	client    *mcpd.Client
 	url       value[string] // mcpd's address
 	timeout   time.Duration
 	transport http.RoundTripper
@@ -114,7 +113,7 @@ func (o *operation) configure(req p.ConfigureRequest, srv *server) (*session, er
 		mcpd.Heavy: resolver.Preference(mcpd.Heavy, texts(config.Get("preferHeavy"))...),
 	}
 	return &session{
-		registry: swap.NewRegistry(client, prefer, &srv.claims), claims: &srv.claims, client: client, prefer: prefer,
+		registry: swap.NewRegistry(client, prefer, &srv.claims), claims: &srv.claims, prefer: prefer,
 		url:     value[string]{V: client.URL(), Set: true, Secret: config.Get("mcpdUrl").Secret()},
 		timeout: timeout, transport: srv.transport,
 	}, nil

@@ -66,14 +66,14 @@ func afterFailure(input row, old model, name string, written mcpd.Fields) row {
 // of any of the others.
 func record(ours row, live *mcpd.Row, others ...row) row {
 	others = append(others, ours)
-	r := row{Name: known(live.Name), Fields: fields{}}
+	r, liveFields := row{Name: known(live.Name), Fields: fields{}}, live.Fields()
 	r.Name.Secret = slices.ContainsFunc(others, func(other row) bool { return other.Name.Secret })
 	for _, f := range swap.Fields {
 		v := ours.Fields[f.Name]
 		if !v.Set && !f.Always {
 			continue
 		}
-		if held := live.Fields()[f.Name]; !v.Set || !f.Name.Same(v.V, held) { // else it stays as the program gave it
+		if held := liveFields[f.Name]; !v.Set || !f.Name.Same(v.V, held) { // else it stays as the program gave it
 			v = known(stateValue(f, held))
 		}
 		v.Secret = f.Secret || slices.ContainsFunc(others, func(other row) bool { return other.Fields[f.Name].Secret })

@@ -33,6 +33,7 @@ func (r *run) deleteTrials(ctx context.Context) error {
 			errs = append(errs, fmt.Errorf("%s: cannot delete this trial row: %w\n%s", name, err, fix))
 		}
 	}
+	// Those that announce a new row go last: after a kill, nothing else says whose that row is.
 	for _, newRow := range []bool{false, true} {
 		for _, row := range r.rows {
 			if row.trial.name != "" && newRow == (row.Before == nil) {

@@ -103,12 +103,15 @@ func newStep(want Want, before *mcpd.Row) Step {
 	}
 	step.Write = mcpd.Fields{}
 	for _, f := range Fields {
-		if value, ok := fields[f.Name]; ok && (f.Always || slices.Contains(step.Differs, f.Name)) {
+		if value, ok := fields[f.Name]; ok && step.touches(f) {
 			step.Write[f.Name] = value
 		}
 	}
 	return step
 }
+
+// touches reports whether a write of the step carries this field.
+func (s Step) touches(f Field) bool { return f.Always || slices.Contains(s.Differs, f.Name) }
 
 // Target is all that the row holds once the step is done.
 func (s Step) Target() mcpd.Fields {

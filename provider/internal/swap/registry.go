@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -109,15 +108,21 @@ func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
 				return Plan{}, err
 			}
 		}
-		for _, row := range []*mcpd.Row{step.Before, step.Earlier} {
-			for _, field := range step.Secret {
-				if row != nil { // mcpd's errors may quote what a row holds
-					redact.Add(ctx, field.Plain(row.Fields()[field]))
-				}
-			}
-		}
+		step.hideSecrets(ctx, step.Before)
+		step.hideSecrets(ctx, step.Earlier)
 	}
 	return plan, other
+}
+
+// hideSecrets notes the secret fields of a live row, if there is one, since mcpd's errors may quote them.
+func (w Want) hideSecrets(ctx context.Context, row *mcpd.Row) {
+	if row == nil {
+		return
+	}
+	held := row.Fields()
+	for _, field := range w.Secret {
+		redact.Add(ctx, field.Plain(held[field]))
+	}
 }
 
 // checkAddress refuses an mcpd at another address that has none of the goal's rows.
@@ -203,7 +208,7 @@ func (r *Registry) pick(tier mcpd.Tier) (pick resolver.Result) {
 
 func inTier(rows map[string]*mcpd.Row, tier mcpd.Tier) []mcpd.Row {
 	found := make([]mcpd.Row, 0, len(rows)/2)
-	for row := range maps.Values(rows) {
+	for _, row := range rows {
 		if row.Tier == tier {
 			found = append(found, *row)
 		}

@@ -182,7 +182,7 @@ func (row *rowRun) describe() string {
 func (row *rowRun) holds(held *mcpd.Row) string {
 	var parts []string
 	for _, f := range Fields {
-		if f.Always || slices.Contains(row.Differs, f.Name) {
+		if row.touches(f) {
 			parts = append(parts, row.Show(f.Name, held.Fields()[f.Name]))
 		}
 	}

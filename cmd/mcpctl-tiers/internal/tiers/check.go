@@ -65,11 +65,13 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 	}
 	var entries []entry
 	for i, choice := range choices {
-		result := new(Miss(choice))
+		e := entry{check: string(Both[i])}
 		if choice.Found {
-			result = probe(choice.Rows[0], false)
+			e.result = probe(choice.Rows[0], false)
+		} else {
+			e.result = new(Miss(choice))
 		}
-		entries = append(entries, entry{string(Both[i]), "", result})
+		entries = append(entries, e)
 	}
 	gate := entry{"gate", "", entries[0].result}
 	if pin, pinned := t.Resolver.Pin(""); pin.Found {
@@ -79,8 +81,11 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 	}
 	entries = append(entries, gate)
 	for i, choice := range choices {
-		for n, row := range choice.Rows {
-			if all && n > 0 && !strings.HasPrefix(row.Name, mcpd.TrialPrefix) {
+		if !all || !choice.Found {
+			continue
+		}
+		for _, row := range choice.Rows[1:] {
+			if !strings.HasPrefix(row.Name, mcpd.TrialPrefix) {
 				entries = append(entries, entry{"other", string(Both[i]), probe(row, false)})
 			}
 		}
