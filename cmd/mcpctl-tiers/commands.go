@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os/signal"
 	"syscall"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/logsink"
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/mcpserver"
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/tiers"
-	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/watch"
 	"github.com/mcpctl/pulumi-mcpctl/internal/version"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
@@ -92,35 +90,6 @@ func (a *app) resolve() *cobra.Command {
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(report.Tiers[0].Name))
 		}
 		return err
-	}
-	return cmd
-}
-
-func (a *app) check() *cobra.Command {
-	cmd := &cobra.Command{Use: "check", Short: "Prove that both tiers resolve and answer, and that a gate gets a row"}
-	all := cmd.Flags().Bool("all", false, "also probe every other row that could fill a tier")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		stop := progress(cmd.ErrOrStderr(), "waiting for the rows to answer")
-		report, err := a.Check(cmd.Context(), *all)
-		stop()
-		return errors.Join(err, show(cmd.OutOrStdout(), report, checkTable, a.asJSON))
-	}
-	return cmd
-}
-
-func (a *app) watch() *cobra.Command {
-	cmd := &cobra.Command{Use: "watch", Short: "Check both tiers for ever, and serve /metrics, /healthz, /tiers/fast and /tiers/heavy"}
-	listen := cmd.Flags().String("listen", "127.0.0.1:9863", "the address to serve on")
-	interval := cmd.Flags().Duration("interval", 5*time.Minute, "how often to check")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *interval <= 0 {
-			return fmt.Errorf("--interval: expected a positive duration, got %s", *interval)
-		}
-		listener, err := net.Listen("tcp", *listen)
-		if err != nil {
-			return fmt.Errorf("--listen: expected a free address such as 127.0.0.1:9863 or :9863: %w", err)
-		}
-		return withLog(cmd, func(log *slog.Logger) error { return watch.Serve(cmd.Context(), a.Tiers, listener, *interval, log) })
 	}
 	return cmd
 }

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/watch"
+)
+
+func (a *app) check() *cobra.Command {
+	cmd := &cobra.Command{Use: "check", Short: "Prove that both tiers resolve and answer, and that a gate gets a row"}
+	all := cmd.Flags().Bool("all", false, "also probe every other row that could fill a tier")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		stop := progress(cmd.ErrOrStderr(), "waiting for the rows to answer")
+		report, err := a.Check(cmd.Context(), *all)
+		stop()
+		return errors.Join(err, show(cmd.OutOrStdout(), report, checkTable, a.asJSON))
+	}
+	return cmd
+}
+
+func (a *app) watch() *cobra.Command {
+	cmd := &cobra.Command{Use: "watch", Short: "Check both tiers for ever, and serve /metrics, /healthz, /tiers/fast and /tiers/heavy"}
+	listen := cmd.Flags().String("listen", "127.0.0.1:9863", "the address to serve on")
+	interval := cmd.Flags().Duration("interval", 5*time.Minute, "how often to check")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *interval <= 0 {
+			return fmt.Errorf("--interval: expected a positive duration, got %s", *interval)
+		}
+		listener, err := net.Listen("tcp", *listen)
+		if err != nil {
+			return fmt.Errorf("--listen: expected a free address such as 127.0.0.1:9863 or :9863: %w", err)
+		}
+		return withLog(cmd, func(log *slog.Logger) error { return watch.Serve(cmd.Context(), a.Tiers, listener, *interval, log) })
+	}
+	return cmd
+}
