@@ -55,7 +55,9 @@ func (g *Gateway) Models(ctx context.Context, again func(error) bool) (models []
 // Probe gives a model of the gateway one try.
 func (g *Gateway) Probe(ctx context.Context, model string) error {
 	return eitherBase(func(base string) error {
-		_, err := g.client.probe(ctx, base+"/chat/completions", model)
+		ping := Ping()
+		ping.Chat["model"] = model
+		_, err := g.client.ask(ctx, base+"/chat/completions", ping)
 		return err
 	})
 }

@@ -51,17 +51,25 @@ func (c *Client) Infer(ctx context.Context, name string, chat Chat) (Completion,
 	if err != nil {
 		return Completion{}, err
 	}
-	if strings.TrimSpace(got.text) == "" {
-		return Completion{}, fmt.Errorf("%w (finish_reason %.40q)", ErrEmptyCompletion, got.finishReason)
+	if strings.TrimSpace(got.Text) == "" {
+		return Completion{}, fmt.Errorf("%w (finish_reason %.40q)", ErrEmptyCompletion, got.FinishReason)
 	}
-	return Completion{got.text, slices.Contains(cutOffReasons, got.finishReason)}, nil
+	return Completion{got.Text, slices.Contains(cutOffReasons, got.FinishReason)}, nil
 }
 
 func inferPath(name string) string { return rowPath(name) + "/infer" }
 
-type answer struct{ model, text, finishReason string }
+// Reply is what a model answered to a [Question].
+type Reply struct {
+	// Model is the model that the reply names.
+	Model        string
+	Text         string
+	FinishReason string
+	// Form is how to send the row's next question.
+	Form Form
+}
 
-func (c *Client) chat(ctx context.Context, path string, chat any) (got answer, _ error) {
+func (c *Client) chat(ctx context.Context, path string, chat any) (got Reply, _ error) {
 	body, err := marshal(chat)
 	if err != nil {
 		return got, err
@@ -70,7 +78,7 @@ func (c *Client) chat(ctx context.Context, path string, chat any) (got answer, _
 	return got, err
 }
 
-func (a *answer) decode(ctx context.Context, d *json.Decoder) error {
+func (a *Reply) decode(ctx context.Context, d *json.Decoder) error {
 	var reply struct {
 		Model   string `json:"model"`
 		Error   any    `json:"error"`
@@ -95,7 +103,7 @@ func (a *answer) decode(ctx context.Context, d *json.Decoder) error {
 	case slices.Contains(brokeOffReasons, first.FinishReason):
 		return brokeOff(ctx, "finish_reason is "+first.FinishReason)
 	default:
-		*a = answer{printable(ctx, "", reply.Model), textOf(first.Message.Content), first.FinishReason}
+		*a = Reply{Model: printable(ctx, "", reply.Model), Text: textOf(first.Message.Content), FinishReason: first.FinishReason}
 		return nil
 	}
 }

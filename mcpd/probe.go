@@ -2,8 +2,6 @@ package mcpd
 
 import (
 	"context"
-	"crypto/rand"
-	"strings"
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
@@ -18,8 +16,9 @@ func (c *Client) Probe(ctx context.Context, name string) error {
 // Await probes the named row until it answers, and returns the model that its reply names. After each temporary
 // failure it asks again whether to go on. When ctx ends the wait, the error is the last one that says more than that.
 func (c *Client) Await(ctx context.Context, name string, again func(error) bool) (answeredBy string, _ error) {
-	err := keepTrying(ctx, again, func() (err error) {
-		answeredBy, err = c.Impatient().probe(ctx, inferPath(name), "")
+	err := keepTrying(ctx, again, func() error {
+		reply, err := c.Try(ctx, name, Ping())
+		answeredBy = reply.Model
 		return err
 	})
 	return answeredBy, err
@@ -57,22 +56,22 @@ func keepTrying(ctx context.Context, again func(error) bool, try func() error) e
 	}
 }
 
-// probe runs the smallest real inference. A thinking model spends its one token on thought and returns no text,
-// which still shows that it is live.
-func (c *Client) probe(ctx context.Context, path, model string) (answeredBy string, _ error) {
-	chat := struct {
-		Chat
-		Model string `json:"model,omitempty"`
-		// DisableFallbacks stops LiteLLM from having another model answer for a dead one.
-		DisableFallbacks bool `json:"disable_fallbacks,omitempty"`
-	}{Prompt("Reply with one word. " + rand.Text()[:12]), model, true} // a new prompt each time, which no cache holds
-	chat.MaxTokens = 1
-	got, err := c.chat(ctx, path, chat)
-	if message := strings.ToLower(Details(err).Message); KindOf(err) == BadRequest || strings.Contains(message, cannotParse) {
-		// No limit on tokens suits every backend, and a strict one refuses a key that it does not know. LiteLLM
-		// knows that key, and passes it to no backend.
-		chat.MaxTokens, chat.DisableFallbacks = 0, strings.Contains(message, "litellm") && !strings.Contains(message, "disable_fallbacks")
-		got, err = c.chat(ctx, path, chat)
+// Try puts a question to the named row, once. It does not wait for a backend that is starting. When the backend
+// refuses a parameter, Try changes only that parameter and asks again. The Reply has a Form also beside an error.
+func (c *Client) Try(ctx context.Context, name string, q Question) (Reply, error) {
+	return c.Impatient().ask(ctx, inferPath(name), q)
+}
+
+func (c *Client) ask(ctx context.Context, path string, q Question) (Reply, error) {
+	for given := q.Form; ; {
+		reply, err := c.chat(ctx, path, q.body())
+		if amended := q.amended(err); amended != q.Form {
+			q.Form = amended
+			continue
+		}
+		if reply.Form = q.Form; KindOf(err) == BadRequest {
+			reply.Form = given // no change has helped
+		}
+		return reply, err
 	}
-	return got.model, err
 }

@@ -1,6 +1,7 @@
 package mcpd_test
 
 import (
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -32,22 +33,49 @@ func TestNeitherACacheNorAFallbackPassesTheProbe(t *testing.T) {
 	})
 }
 
-func TestNoLiveModelFailsTheProbe(t *testing.T) {
-	for _, refused := range [][]string{{"max_tokens"}, {"disable_fallbacks"}, {"max_tokens", "disable_fallbacks"}} {
-		server := withRow(mcpdtest.Model{Refuses: refused})
-		assert.NoError(t, inProcess(t, server).Probe(t.Context(), "a"))
-		assert.Len(t, server.Requests(), 2)
+func TestOnlyTheRefusedParameterChangesAndEveryTryHasALimit(t *testing.T) {
+	type sent = [3]any // max_tokens, max_completion_tokens, disable_fallbacks
+	first := sent{1.0, nil, true}
+	for _, c := range []struct {
+		status   int
+		refusals []string
+		want     []sent
+	}{
+		{400, []string{"Unrecognized request argument supplied: disable_fallbacks"}, []sent{{1.0, nil, nil}}},
+		{400, []string{"Extra inputs are not permitted"}, []sent{{1.0, nil, nil}}},
+		{400, []string{"Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."}, []sent{{nil, 1.0, true}}},
+		{400, []string{"Unknown parameter: max_tokens", "Unknown parameter: disable_fallbacks"}, []sent{{nil, 1.0, true}, {nil, 1.0, nil}}},
+		{400, []string{"Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16"}, []sent{{1024.0, nil, true}}},
+		{400, slices.Repeat([]string{"litellm.BadRequestError: max_tokens must be greater than thinking.budget_tokens"}, 2), []sent{{1024.0, nil, true}, {8192.0, nil, true}}},
+		{500, []string{"Failed to parse input at pos 0: <|channel|>"}, []sent{{1024.0, nil, true}}},
+	} {
+		server := withRow(mcpdtest.Model{})
+		for _, words := range c.refusals {
+			server.Inject(mcpdtest.Fault{Times: 1, Status: c.status, Body: `{"error":{"message":"` + words + `"}}`})
+		}
+		client, later := inProcess(t, server), mcpd.Ping()
+		reply, err := client.Try(t.Context(), "a", mcpd.Ping())
+		require.NoError(t, err, c.refusals)
+		later.Form = reply.Form
+		_, err = client.Try(t.Context(), "a", later)
+		require.NoError(t, err)
+		var got []sent
+		for _, r := range server.Requests() {
+			got = append(got, sent{r.Body["max_tokens"], r.Body["max_completion_tokens"], r.Body["disable_fallbacks"]})
+		}
+		assert.Equal(t, slices.Concat([]sent{first}, c.want, c.want[len(c.want)-1:]), got, c.refusals)
 	}
+}
 
-	server := withRow(mcpdtest.Model{})
-	server.Inject(mcpdtest.Fault{Times: 1, Status: 500, Body: `{"error":{"message":"Failed to parse input at pos 0: <|channel|>"}}`})
-	assert.NoError(t, inProcess(t, server).Probe(t.Context(), "a"))
-	server.ClearLog()
-	server.Inject(mcpdtest.Fault{Status: 400, Body: `{"error":{"message":"litellm.BadRequestError: max_tokens must be greater than thinking.budget_tokens"}}`})
-	assert.Equal(t, mcpd.BadRequest, mcpd.KindOf(inProcess(t, server).Probe(t.Context(), "a")))
-	require.Len(t, server.Requests(), 2, "it asks once more, and no more")
-	second := server.Requests()[1].Body
-	assert.Equal(t, []any{nil, true}, []any{second["max_tokens"], second["disable_fallbacks"]}, "LiteLLM still may not fall back")
+func TestAChangeThatDoesNotHelpIsForgotten(t *testing.T) {
+	for words, requests := range map[string]int{"no": 2, "litellm.BadRequestError: no": 1, "max_tokens must be at least 1, got -4404": 1, "max_tokens is too small": 5} {
+		server := withRow(mcpdtest.Model{})
+		server.Inject(mcpdtest.Fault{Status: 400, Body: `{"error":{"message":"` + words + `"}}`})
+		reply, err := inProcess(t, server).Try(t.Context(), "a", mcpd.Ping())
+		assert.Equal(t, mcpd.BadRequest, mcpd.KindOf(err))
+		assert.Zero(t, reply.Form, words)
+		assert.Len(t, server.Requests(), requests, words)
+	}
 }
 
 func TestAwaitNoticesAModelWithinThreeSeconds(t *testing.T) {

@@ -43,6 +43,7 @@ type Row struct {
 	ExtraConfig json.RawMessage `json:"extraConfig" write:"{}"`
 	Kind        string          `json:"kind"`
 	Status      string          `json:"status"`
+	Visibility  string          `json:"visibility"`
 }
 
 // KeyRef names one key of an mcpd Secret.
@@ -57,9 +58,15 @@ func (r *Row) Virtual() bool { return r.Kind == "virtual" }
 // Active reports whether the row's status is active, which is mcpd's default.
 func (r *Row) Active() bool { return r.Status == "" || r.Status == "active" }
 
+// Private reports whether only the row's owner may see it.
+func (r *Row) Private() bool { return r.Visibility == "private" }
+
 // TrialPrefix starts the name of each row that the provider makes for a short while, to prove a change.
-// It sorts after the names of real rows.
+// It sorts after the names of real rows, because mcpctl's own resolver knows nothing of trial rows.
 const TrialPrefix = "zz-trial-"
+
+// Trial reports whether the row is one of those.
+func (r *Row) Trial() bool { return strings.HasPrefix(r.Name, TrialPrefix) }
 
 // CanInfer returns an [Error] if rows of this type run no inference.
 func CanInfer(rowType string) error {
@@ -82,6 +89,8 @@ const (
 	FieldDescription Field = "description"
 	FieldPoolName    Field = "poolName"
 	FieldExtraConfig Field = "extraConfig"
+	// FieldVisibility is set only on a new row, by [Write.Private].
+	FieldVisibility Field = "visibility"
 )
 
 // writable lists the fields of Row that a write can set, in their order.

@@ -14,6 +14,8 @@ type Write struct {
 	Fields Fields
 	// SkipAuthCheck stops mcpd from trying the key against the backend.
 	SkipAuthCheck bool
+	// Private makes a new row visible to its owner alone.
+	Private bool
 }
 
 // Create makes a row and returns it as mcpd holds it. When the row is known, it is returned beside an error too.
@@ -107,11 +109,18 @@ func (w Write) body() Fields {
 	if w.SkipAuthCheck {
 		body["_skipAuthCheck"] = true
 	}
+	if w.Private {
+		body[FieldVisibility] = "private"
+	}
 	return body
 }
 
 func (w Write) stored(row Row) error {
-	if fields := row.Differs(w.Fields); len(fields) > 0 {
+	fields := row.Differs(w.Fields)
+	if w.Private && !row.Private() {
+		fields = append(fields, FieldVisibility)
+	}
+	if len(fields) > 0 {
 		return &Error{Kind: Ignored, Fields: fields, MayHaveApplied: true, Message: fmt.Sprintf("mcpd accepted the write but did not store %v as sent", fields)}
 	}
 	return nil

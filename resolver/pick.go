@@ -105,6 +105,8 @@ func Pick(rows []mcpd.Row, tier Tier, prefer []string) Choice {
 		case row.Tier != tier:
 		case row.Virtual():
 			choice.Skipped = append(choice.Skipped, Skip{row.Name, "it is virtual"})
+		case row.Trial():
+			choice.Skipped = append(choice.Skipped, Skip{row.Name, "it is a trial row"})
 		case !row.Active():
 			choice.Skipped = append(choice.Skipped, Skip{row.Name, "it is " + row.Status})
 		default:

@@ -80,7 +80,14 @@ func (g *Gateway) run(name string, c chat, prompt string) (reply, time.Duration)
 	case refused >= 0:
 		return modelError(http.StatusBadRequest, "invalid_request_error", "Unrecognized request argument supplied: "+model.Refuses[refused]), 0
 	}
-	return model.answer(name, c, prompt), model.Delay
+	delay, free := model.Delay, true
+	if g.slot != nil {
+		delay, free = g.slot.take(name, delay)
+	}
+	if !free {
+		return modelError(http.StatusInternalServerError, "server_error", "model limit reached, try again later"), 0
+	}
+	return model.answer(name, c, prompt), delay
 }
 
 func (m Model) answer(name string, c chat, prompt string) reply {

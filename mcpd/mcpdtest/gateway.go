@@ -61,6 +61,7 @@ type Gateway struct {
 	key    string
 	models map[string]Model
 	cache  map[string]reply // by model and prompt; nil while off
+	slot   *slot            // nil unless it holds one model at a time
 }
 
 // Serve swaps the served models for exactly these.
@@ -102,6 +103,35 @@ func (g *Gateway) Cache() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.cache = map[string]reply{}
+}
+
+// slot is the one model that is loaded, and when its last answer will be done.
+type slot struct {
+	model     string
+	loading   time.Duration
+	busyUntil time.Time
+}
+
+// HoldOneModel has the gateway hold one model at a time, as llama.cpp's router does with --models-max 1. Loading
+// another takes this long, and a request for it fails while the one that is held is loading or answering.
+func (g *Gateway) HoldOneModel(loading time.Duration) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.slot = &slot{loading: loading}
+}
+
+// take returns how long an answer takes with the load of its model, or false if another model has the slot.
+func (s *slot) take(model string, delay time.Duration) (time.Duration, bool) {
+	if s.model != model {
+		if time.Now().Before(s.busyUntil) {
+			return 0, false
+		}
+		s.model, delay = model, delay+s.loading
+	}
+	if done := time.Now().Add(delay); done.After(s.busyUntil) {
+		s.busyUntil = done
+	}
+	return delay, true
 }
 
 // ServeHTTP serves the model list and chat completions.

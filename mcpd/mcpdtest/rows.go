@@ -100,7 +100,7 @@ func (s *Server) Models() map[string]string {
 func (s *Server) insert(row Row) Row {
 	s.made++
 	row = row.clone()
-	row.ID, row.Version, row.Visibility = fmt.Sprintf("cm%023d", s.made), 1, "public"
+	row.ID, row.Version, row.Visibility = fmt.Sprintf("cm%023d", s.made), 1, cmp.Or(row.Visibility, "public")
 	row.Type = cmp.Or(row.Type, "openai")
 	s.rows, s.byName[row.Name] = append(s.rows, &row), &row
 	return row.clone()

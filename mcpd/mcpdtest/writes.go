@@ -79,6 +79,9 @@ func (s *Server) set(row *Row, field string, value any, isNew bool) bool {
 		return text == row.Name
 	case "_skipAuthCheck":
 		return value == true || value == false
+	case "visibility":
+		row.Visibility = text
+		return isNew && (text == "public" || text == "private")
 	case "type":
 		if isNew || s.reading.TypeUpdatable {
 			row.Type = text
