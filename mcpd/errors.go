@@ -36,6 +36,8 @@ const (
 	Starting Kind = "starting"
 	// Unavailable is a server that is overloaded, or a gateway or proxy that gave up waiting for one.
 	Unavailable Kind = "unavailable"
+	// SlotTaken is a server that holds one model at a time, and is busy with another.
+	SlotTaken Kind = "slot_taken"
 	// NoAnswer is an inference whose caller stopped waiting.
 	NoAnswer Kind = "no_answer"
 	// UnknownModel is a backend that does not serve the row's model.
@@ -54,7 +56,7 @@ const (
 
 // Temporary reports whether the same request may work later, with nothing changed.
 func (k Kind) Temporary() bool {
-	return k == Unreachable || k == RateLimited || k == Starting || k == Unavailable || k == NoAnswer
+	return k == Unreachable || k == RateLimited || k == Starting || k == Unavailable || k == SlotTaken || k == NoAnswer
 }
 
 // Error is a request that failed. Its text holds no secret. Find it with [errors.As], or use [KindOf].

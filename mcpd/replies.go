@@ -51,6 +51,7 @@ var byWords = []struct {
 	{meaning{BadRequest, true}, `max_(completion_|output_)?tokens|budget_tokens|disable_fallbacks|unsupportedparams`},
 	{meaning{Failed, false}, `out of memory|failed to load|(unable to|error) load(ing)? model|runner process has terminated` +
 		`|exited prematurely|unable to start process`},
+	{meaning{SlotTaken, true}, `model limit reached`},
 	{meaning{Unavailable, false}, `litellm\.timeout`},
 	{meaning{Starting, true}, `cannot connect to host|connection refused|econnrefused|\benotfound|eai_again|ehostunreach|no route to host` +
 		`|all connection attempts failed|no deployments available|loading model|model is (still |currently )?loading|is offline`},

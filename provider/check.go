@@ -19,7 +19,7 @@ func checkSettings(c *cleaner, inputs model) model {
 
 // claim records the resource's row names, so that this run deletes no row of those names, whatever becomes of the
 // resource's own step.
-func (o *operation) claim(c *cleaner, l layout, inputs model) error {
+func (o *operation) claim(c *cleaner, l layout, inputs model) {
 	for i, at := range l.places {
 		r := inputs.Rows[i]
 		key := claims.Name(o.url.V, r.Name.V)
@@ -28,17 +28,13 @@ func (o *operation) claim(c *cleaner, l layout, inputs model) error {
 		} else if !r.Name.Set {
 			continue // the check has failed
 		}
-		held, err := o.claims.Add(key, o.claimant(inputs))
-		if err != nil {
-			return err
-		}
+		held := o.claims.Add(key, o.claimant(inputs))
 		// Two resources that adopt one row would undo each other's work on every run, and both report success.
 		if held.URN != string(o.urn) && key != claims.Unseen {
 			c.refuse(at.own("name"), fmt.Errorf("expected a name of its own, but the resource %q declares the row %q too", held.Resource, r.Name.V),
 				r.Name.V, r.Name.Secret)
 		}
 	}
-	return nil
 }
 
 func (o *operation) claimant(inputs model) claims.Claim {

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"testing"
@@ -18,11 +19,14 @@ const wrongURL = "http://wrong.example"
 
 // mirror answers each request from a copy of mcpd's rows, so that consumers meet none of the provider's faults, and
 // add nothing to its log.
-type mirror struct{ of *mcpdtest.Server }
+type mirror struct {
+	of      *mcpdtest.Server
+	gateway *mcpdtest.Gateway
+}
 
 func (m mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 	copied := mcpdtest.Unstarted()
-	copied.Gateway = m.of.Gateway
+	copied.Gateway = m.gateway
 	copied.SetSecret("litellm-key", "API_KEY", "the-backend-key")
 	copied.Route(wrongURL, nil)
 	for _, row := range m.of.Rows() {
@@ -33,7 +37,7 @@ func (m mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 
 // consumer returns a service's call. It makes one try, so that no retry can hide an outage.
 func (s *stack) consumer(maxAge time.Duration) func(resolver.Tier) error {
-	client, err := mcpd.New(mcpd.Config{URL: "http://mcpd.example", Token: s.mcpd.Token, Transport: mirror{s.mcpd}})
+	client, err := mcpd.New(mcpd.Config{URL: "http://mcpd.example", Token: s.mcpd.Token, Transport: mirror{s.mcpd, cmp.Or(s.consumersGateway, s.mcpd.Gateway)}})
 	require.NoError(s.t, err)
 	r, err := resolver.New(client.Impatient(), resolver.WithMaxAge(maxAge))
 	require.NoError(s.t, err)
@@ -45,9 +49,14 @@ func (s *stack) consumer(maxAge time.Duration) func(resolver.Tier) error {
 
 // callAfterEachWrite has two services, one with no cache and one with a long one, call each tier that answers now.
 // Only a write can change what they get, so this tries every moment of a swap. No call may fail.
-func (s *stack) callAfterEachWrite() {
+// When two rows trade tiers, one tier is empty between the two writes, which only a cache can bridge.
+func (s *stack) callAfterEachWrite(tradingTiers bool) {
 	var calls []func() error
-	for _, call := range []func(resolver.Tier) error{s.consumer(0), s.consumer(time.Hour)} {
+	services := []func(resolver.Tier) error{s.consumer(time.Hour)}
+	if !tradingTiers {
+		services = append(services, s.consumer(0))
+	}
+	for _, call := range services {
 		for _, tier := range []resolver.Tier{resolver.Fast, resolver.Heavy} {
 			if call(tier) == nil {
 				calls = append(calls, func() error { return call(tier) })
@@ -87,7 +96,7 @@ func TestNoCallFailsDuringASwap(t *testing.T) {
 				for _, model := range []string{newFast, newHeavy} {
 					s.mcpd.Gateway.Set(model, mcpdtest.Model{ReadyAt: time.Now().Add(c.loads)})
 				}
-				s.callAfterEachWrite()
+				s.callAfterEachWrite(name == "rows that trade names")
 				if program := with(with(newProgram, c.before), c.change); c.fails == "" {
 					s.up(program)
 					assert.Equal(t, newFast, s.get("fast.model"))
@@ -116,7 +125,7 @@ func TestTheUpAfterAKill(t *testing.T) {
 		} {
 			t.Run(when+", then "+then, func(t *testing.T) {
 				onFakeClock(t, func(t *testing.T, s *stack) {
-					s.callAfterEachWrite()
+					s.callAfterEachWrite(false)
 					s.kill(renamed, at)
 					require.NotEmpty(t, s.trialRows())
 					if c.program == nil {
@@ -152,8 +161,9 @@ func TestAdoptDoesNotProtectATrialRowAndAnotherResourcesIsLeftAlone(t *testing.T
 
 func TestNoCallFailsWhileRowsTradeTiersAndKeepTheirModels(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, s *stack) {
-		s.callAfterEachWrite()
+		s.callAfterEachWrite(true)
 		s.up(props{"fast": props{"name": heavy, "model": oldHeavy}, "heavy": props{"name": fast, "model": oldFast}})
+		assert.Equal(t, []string{"update vllm-think", "update vllm-current"}, s.mcpd.Writes(), "with no trial row")
 		assert.Equal(t, "heavy", s.mcpd.Row(fast).Tier)
 	})
 }

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -78,5 +79,6 @@ func (ig ignored) covers(path string) bool {
 func (o *operation) goal(l layout, inputs, state model, ignore ignored) swap.Goal {
 	goal := newGoal(l, inputs, state, ignore)
 	goal.By = o.claimant(inputs)
+	goal.Folder, _ = os.Getwd() // without one, the URN alone names the resource
 	return goal
 }

@@ -4,7 +4,7 @@ import "github.com/pulumi/pulumi-go-provider/infer"
 
 // RowSpec is one row of an Llm, as the program gives it.
 type RowSpec struct {
-	Name  *string `pulumi:"name,optional"`
+	Name  *string `pulumi:"name,optional" check:"name"`
 	Model *string `pulumi:"model,optional"`
 	Details
 }

@@ -20,7 +20,7 @@ func (l *LlmRow) Annotate(a infer.Annotator) { a.Describe(l, llmRowDocs) }
 
 // LlmRowArgs are the inputs of an LlmRow.
 type LlmRowArgs struct {
-	Name  string `pulumi:"name"`
+	Name  string `pulumi:"name" check:"name"`
 	Tier  Tier   `pulumi:"tier" check:"tier"`
 	Model string `pulumi:"model" check:"model"`
 	Details

@@ -14,7 +14,7 @@ import (
 // Main serves the provider until the engine ends it.
 func Main() {
 	s := newServer()
-	s.claims.Dir = claims.RunDir()
+	s.claims.PhaseDir, s.claims.RunDir = claims.Dirs(os.Args[1:])
 	err := p.RunProvider(context.Background(), Name, version.Version, s.provider())
 	if s.claims.Close(); err != nil {
 		fmt.Fprintln(os.Stderr, "pulumi-resource-mcpctl:", err)

@@ -83,6 +83,13 @@ func TestNewGoal(t *testing.T) {
 	}
 }
 
+func TestAdoptKeepsARowFromTheUpdateThatTurnsItOnToTheOneThatTurnsItOff(t *testing.T) {
+	for _, c := range [][3]bool{{false, false, false}, {true, false, true}, {false, true, true}} {
+		goal := newGoal(llmLayout, modelOf(with(checked, props{"adopt": c[0]})), modelOf(with(stored, props{"adopt": c[1]})), nil)
+		assert.Equal(t, c[2], goal.Keep, c)
+	}
+}
+
 func TestNextState(t *testing.T) {
 	owned := map[string]string{"f": "1", "h": "2"}
 	moved := &mcpd.Row{ID: "1", Name: "f", Tier: "fast", Model: "a-2", URL: "http://new", Description: "theirs"}

@@ -72,32 +72,34 @@ func TestVirtualRowIsNeverAdopted(t *testing.T) {
 }
 
 func TestRenameARow(t *testing.T) {
-	s := newStack(t)
-	s.up(oldProgram)
-	renamed := with(oldProgram, props{"fast": props{"name": "vllm-fast"}})
-	assert.True(t, s.preview(renamed)["ids"].IsComputed())
-	assert.Contains(t, s.output(), "vllm-current will be deleted")
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.up(oldProgram)
+		renamed := with(oldProgram, props{"fast": props{"name": "vllm-fast"}})
+		assert.True(t, s.preview(renamed)["ids"].IsComputed())
+		assert.Contains(t, s.output(), "vllm-current will be deleted")
 
-	s.fails(with(renamed, props{"servedModel": "typo"}), "This run changed no row")
-	assert.Equal(t, map[string]string{fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
+		s.fails(with(renamed, props{"servedModel": "typo"}), "This run changed no row")
+		assert.Equal(t, map[string]string{fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
 
-	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = true })
-	s.fails(renamed, "vllm-current: cannot delete", "agent", "stays in ids")
-	var ops []mcpdtest.Op
-	for _, r := range s.mcpd.Requests(mcpdtest.Create, mcpdtest.Infer, mcpdtest.Delete) {
-		if r.Op == mcpdtest.Infer || !isTrial(r.Row) {
-			ops = append(ops, r.Op)
+		s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = true })
+		s.fails(renamed, "vllm-current: cannot delete", "agent", "stays in ids")
+		var ops []mcpdtest.Op
+		for _, r := range s.mcpd.Requests(mcpdtest.Create, mcpdtest.Infer, mcpdtest.Delete) {
+			if r.Op == mcpdtest.Infer || !isTrial(r.Row) {
+				ops = append(ops, r.Op)
+			}
 		}
-	}
-	assert.Equal(t, []mcpdtest.Op{mcpdtest.Infer, mcpdtest.Infer, mcpdtest.Create, mcpdtest.Delete}, ops)
-	assert.Contains(t, s.get("ids"), fast)
+		assert.Equal(t, []mcpdtest.Op{mcpdtest.Infer, mcpdtest.Infer, mcpdtest.Create, mcpdtest.Delete}, ops)
+		assert.Contains(t, s.get("ids"), fast)
 
-	require.NoError(t, s.read()) // a refresh makes the engine forget the failure
-	assert.Equal(t, "vllm-fast,vllm-think", s.id, "the id can be imported")
-	s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = false })
-	s.up(renamed)
-	assert.Equal(t, []string{"delete vllm-current"}, s.realWrites())
-	s.settled(renamed)
+		require.NoError(t, s.read()) // a refresh makes the engine forget the failure
+		assert.Equal(t, "vllm-fast,vllm-think", s.id, "the id can be imported")
+		s.mcpd.Edit(fast, func(r *mcpdtest.Row) { r.InUse = false })
+		s.up(renamed)
+		assert.Equal(t, []string{"delete vllm-current"}, s.realWrites())
+		s.settled(renamed)
+	})
 }
 
 func TestRowsTradeNames(t *testing.T) {
@@ -187,29 +189,31 @@ func warnsOfAnotherPick(t *testing.T) {
 }
 
 func TestLlmRow(t *testing.T) {
-	s := newStack(t)
-	s.urn = rowURN
-	row := props{"name": "anthropic-fallback", "tier": " Heavy", "model": oldHeavy, "type": "anthropic", "description": "hosted"}
-	s.up(row)
-	assert.Equal(t, "anthropic-fallback", s.id)
-	assert.Equal(t, "heavy", s.get("tier"))
-	s.fails(with(row, props{"model": "typo", "tier": "fast"}), "Set model to", "This run changed no row")
-	s.settled(row)
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.urn = rowURN
+		row := props{"name": "anthropic-fallback", "tier": " Heavy", "model": oldHeavy, "type": "anthropic", "description": "hosted"}
+		s.up(row)
+		assert.Equal(t, "anthropic-fallback", s.id)
+		assert.Equal(t, "heavy", s.get("tier"))
+		s.fails(with(row, props{"model": "typo", "tier": "fast"}), "Set model to", "This run changed no row")
+		s.settled(row)
 
-	s.mcpd.Edit("anthropic-fallback", func(r *mcpdtest.Row) { r.Tier = "fast" })
-	require.NoError(t, s.read())
-	assert.Equal(t, "fast", s.get("tier"))
-	s.up(row)
-	assert.Equal(t, "heavy", s.mcpd.Row("anthropic-fallback").Tier)
+		s.mcpd.Edit("anthropic-fallback", func(r *mcpdtest.Row) { r.Tier = "fast" })
+		require.NoError(t, s.read())
+		assert.Equal(t, "fast", s.get("tier"))
+		s.up(row)
+		assert.Equal(t, "heavy", s.mcpd.Row("anthropic-fallback").Tier)
 
-	renamed := props{"name": "a/b c?#%..", "tier": "heavy", "model": newHeavy}
-	s.up(renamed)
-	assert.Equal(t, map[string]string{"a/b c?#%..": newHeavy}, s.mcpd.Models())
+		renamed := props{"name": "a/b c?#%..", "tier": "heavy", "model": newHeavy}
+		s.up(renamed)
+		assert.Equal(t, map[string]string{"a/b c?#%..": newHeavy}, s.mcpd.Models())
 
-	imported := stackOn(t, s.mcpd)
-	imported.urn, imported.id = rowURN, "a/b c?#%.."
-	require.NoError(t, imported.read())
-	assert.Equal(t, []any{"heavy", newHeavy, "openai"}, []any{imported.get("tier"), imported.get("model"), imported.get("type")})
+		imported := stackOn(t, s.mcpd)
+		imported.urn, imported.id = rowURN, "a/b c?#%.."
+		require.NoError(t, imported.read())
+		assert.Equal(t, []any{"heavy", newHeavy, "openai"}, []any{imported.get("tier"), imported.get("model"), imported.get("type")})
+	})
 }
 
 func TestNoRowIsDeletedWhileAnyResourceDeclaresIt(t *testing.T) {
@@ -235,18 +239,20 @@ func TestNoRowIsDeletedWhileAnyResourceDeclaresIt(t *testing.T) {
 }
 
 func TestAFailedFirstAdoptionOwnsOnlyWhatItWrote(t *testing.T) {
-	s := newStack(t)
-	s.putForeignPair()
-	before := s.mcpd.Row(heavy)
-	s.mcpd.Gateway.Serve("solo")
-	s.fails(with(solo, props{"adopt": true, "url": "http://new.example", "heavy": props{"description": "ours", "extraConfig": props{"a": 1}}}),
-		"This run changed some rows")
-	s.holds("solo", oldHeavy)
-	s.up(with(solo, props{"adopt": true, "heavy": props{"model": "solo"}}))
-	s.assertForeignFieldsStay([]mcpdtest.Row{before})
-	assert.Empty(t, s.mcpd.Row(fast).URL, "the write that stayed was ours")
-	require.NoError(t, s.destroy())
-	assert.Len(t, s.mcpd.Rows(), 2)
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.putForeignPair()
+		before := s.mcpd.Row(heavy)
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(with(solo, props{"adopt": true, "url": "http://new.example", "heavy": props{"description": "ours", "extraConfig": props{"a": 1}}}),
+			"This run changed some rows")
+		s.holds("solo", oldHeavy)
+		s.up(with(solo, props{"adopt": true, "heavy": props{"model": "solo"}}))
+		s.assertForeignFieldsStay([]mcpdtest.Row{before})
+		assert.Empty(t, s.mcpd.Row(fast).URL, "the write that stayed was ours")
+		require.NoError(t, s.destroy())
+		assert.Len(t, s.mcpd.Rows(), 2)
+	})
 }
 
 func TestAnotherMcpdIsRefused(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -85,8 +86,20 @@ func newScenario(t *testing.T, seed uint64) scenario {
 	if s.id != "" && r.IntN(3) == 0 {
 		require.NoError(t, s.read())
 	}
-	s.next = randomProgram(r, adopt)
+	if s.next = randomProgram(r, adopt); oneSlot(seed) {
+		// Consumers get a gateway of their own, since a server with one slot fails their calls whenever it is probed.
+		s.consumersGateway = &mcpdtest.Gateway{}
+		s.consumersGateway.Serve(oldFast, oldHeavy, newFast, newHeavy)
+		s.mcpd.Gateway.HoldOneModel(time.Duration(1+r.IntN(8000)) * time.Millisecond)
+	}
 	return s
+}
+
+func oneSlot(seed uint64) bool { return seed%4 == 1 }
+
+func (s scenario) tradesTiers() bool {
+	tier := func(place string) string { return s.mcpd.Row(fmt.Sprint(s.next[place].(props)["name"])).Tier }
+	return tier("fast") == "heavy" && tier("heavy") == "fast"
 }
 
 // stated returns what a program says of a field of the named row, or nil.
@@ -152,22 +165,32 @@ func TestAFaultAtEveryRequest(t *testing.T) {
 		"refused":    func(func()) mcpdtest.Fault { return mcpdtest.Fault{Status: http.StatusForbidden} },
 		"reply lost": func(func()) mcpdtest.Fault { return mcpdtest.Fault{Apply: true, Drop: true} },
 		"cancelled":  func(cancel func()) mcpdtest.Fault { return mcpdtest.Fault{Do: cancel} },
-		"killed":     nil,
+		"one bad reply": func(func()) mcpdtest.Fault {
+			return mcpdtest.Fault{Op: mcpdtest.Infer, Status: http.StatusInternalServerError, Body: `{"error":{"message":"out of memory"}}`}
+		},
+		"one wrong refusal": func(func()) mcpdtest.Fault {
+			return mcpdtest.Fault{Op: mcpdtest.Infer, Status: http.StatusNotFound, Body: `{"error":{"message":"model not found"}}`}
+		},
+		"killed": nil,
 	}
 	for seed := range uint64(45) {
-		var requests int
+		var requests, inferences int
 		synctest.Test(t, func(t *testing.T) {
 			s := newScenario(t, seed)
 			s.up(s.next)
-			requests = len(s.mcpd.Requests())
+			requests, inferences = len(s.mcpd.Requests()), len(s.mcpd.Requests(mcpdtest.Infer))
 		})
 		for at := range requests {
 			for name, makeFault := range faults {
+				// With one slot, the number of requests depends on which probe comes first, so a kill could come too late.
+				if makeFault == nil && oneSlot(seed) && at >= 4 || makeFault != nil && makeFault(nil).Op == mcpdtest.Infer && at >= inferences {
+					continue
+				}
 				t.Run(fmt.Sprintf("seed %d, %s at %d", seed, name, at), func(t *testing.T) {
 					synctest.Test(t, func(t *testing.T) {
 						s := newScenario(t, seed)
 						before := s.mcpd.Rows()
-						s.callAfterEachWrite()
+						s.callAfterEachWrite(s.tradesTiers())
 						if makeFault == nil {
 							if s.kill(s.next, mcpdtest.Fault{Skip: at}); s.lostARow() {
 								s.fails(s.next, "the name is taken", "adopt: true")
@@ -200,8 +223,8 @@ func (s scenario) upWithFault(makeFault func(cancel func()) mcpdtest.Fault, at i
 	case err == nil:
 		s.assertDone(before)
 		answers := slices.DeleteFunc(s.mcpd.Requests(mcpdtest.Infer), func(r mcpdtest.Request) bool { return r.Status != http.StatusOK })
-		assert.Len(t, answers, 2)
-	case fault.Drop:
+		assert.GreaterOrEqual(t, len(answers), 2)
+	case fault.Drop, fault.Op == mcpdtest.Infer:
 		t.Errorf("a false failure: %v", err)
 	case !assert.ObjectsAreEqual(content(slices.Clone(before)), content(s.mcpd.Rows())):
 		assert.Regexp(t, "moved to the new model|cannot delete", err.Error(), "all or nothing")

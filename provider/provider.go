@@ -6,7 +6,6 @@ package provider
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"sync/atomic"
@@ -91,10 +90,10 @@ func onCheck(o *operation, req p.CheckRequest) (p.CheckResponse, error) {
 	}
 	o.urn = req.Urn
 	inputs := t.check(o, c, t.layout().decode(c.object("", t.layout().args, req.Inputs, false)))
-	err := o.claim(c, t.layout(), inputs)
+	o.claim(c, t.layout(), inputs)
 	checked := t.layout().encode(inputs)
 	o.call.Args, o.rejected = shown(checked), c.err()
-	return p.CheckResponse{Inputs: checked, Failures: c.failures}, err
+	return p.CheckResponse{Inputs: checked, Failures: c.failures}, nil
 }
 
 func onDiff(o *operation, req p.DiffRequest) (p.DiffResponse, error) {
@@ -119,8 +118,7 @@ func onUpdate(o *operation, req p.UpdateRequest) (resp p.UpdateResponse, _ error
 	}
 	next, err := t.update(o, inputs, state, req.IgnoreChanges)
 	if err != nil {
-		_, unshared := o.claims.Add(claims.Unseen, o.claimant(inputs))
-		err = errors.Join(err, unshared)
+		o.claims.Add(claims.Unseen, o.claimant(inputs))
 	}
 	if next.exists() {
 		if resp.Properties = t.layout().encode(next); err != nil { // this has the engine store a state that comes with an error

@@ -25,6 +25,7 @@ const anAddress = "an address such as http://host:port"
 var rules = map[string]rule{
 	"":        {"a string", cleanWord},
 	"text":    {"a string", func(s string) (string, error) { return strings.TrimSpace(s), nil }},
+	"name":    {"a row's name", cleanName},
 	"model":   {"a model's name", cleanModel},
 	"address": {anAddress, clean.Address},
 	"backend": {anAddress, orBlank(clean.Address)},
@@ -58,6 +59,14 @@ func cleanWord(typed string) (string, error) {
 		return "", fmt.Errorf("expected one line with no control character, got %q", typed)
 	}
 	return word, nil
+}
+
+func cleanName(typed string) (string, error) {
+	name, err := cleanWord(typed)
+	if strings.HasPrefix(name, mcpd.TrialPrefix) {
+		return "", fmt.Errorf("expected a name that does not start with %s, which marks a trial row and is never resolved to", mcpd.TrialPrefix)
+	}
+	return name, err
 }
 
 func cleanModel(typed string) (string, error) {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 	"github.com/stretchr/testify/assert"
@@ -95,13 +96,15 @@ func TestBadSecretInputIsNotQuoted(t *testing.T) {
 }
 
 func TestAFailureThatStoresANewlySecretValueKeepsItSecret(t *testing.T) {
-	s := newStack(t)
-	s.up(with(oldProgram, props{"heavy": props{"description": "hush-text"}}))
-	s.mcpd.Gateway.Serve("hush-solo")
-	message := s.fails(props{"servedModel": secret("hush-solo"), "heavy": props{"description": secret("hush-text")}}, "moved to the new model")
-	s.inputs = property.Map{} // the engine keeps the old inputs, which held the description in clear
-	s.logged = nil
-	assert.NotContains(t, message+s.inClear(), "hush")
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.up(with(oldProgram, props{"heavy": props{"description": "hush-text"}}))
+		s.mcpd.Gateway.Serve("hush-solo")
+		message := s.fails(props{"servedModel": secret("hush-solo"), "heavy": props{"description": secret("hush-text")}}, "moved to the new model")
+		s.inputs = property.Map{} // the engine keeps the old inputs, which held the description in clear
+		s.logged = nil
+		assert.NotContains(t, message+s.inClear(), "hush")
+	})
 }
 
 func TestASecretNameIsNotInItsTrialRow(t *testing.T) {

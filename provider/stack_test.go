@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -79,6 +78,8 @@ type stack struct {
 	// afterWrite is called after each write that a provider on the fake clock sends.
 	afterWrite  func()
 	gatewayUpAt time.Time
+	// consumersGateway, if set, answers the consumers in place of mcpd's own.
+	consumersGateway *mcpdtest.Gateway
 
 	id            string
 	inputs, state property.Map
@@ -126,12 +127,10 @@ func (s *stack) output() string { return strings.Join(s.printed, "\n") }
 // RoundTrip is the network of a provider on the fake clock.
 func (s *stack) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.URL.Host == "gateway.example" {
-		reply := httptest.NewRecorder()
 		if time.Now().Before(s.gatewayUpAt) {
 			return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
 		}
-		s.mcpd.Gateway.ServeHTTP(reply, r)
-		return reply.Result(), nil
+		return s.mcpd.Gateway.RoundTrip(r)
 	}
 	if s.afterWrite != nil && r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/infer") {
 		defer s.afterWrite()

@@ -48,9 +48,10 @@ func swapInNineRequests(t *testing.T, s *stack) {
 		assert.Equal(t, r.Op != mcpdtest.Update && r.Op != mcpdtest.List, isTrial(r.Row), r)
 		if r.Op == mcpdtest.Create && r.Body["tier"] == "heavy" {
 			assert.Regexp(t, `^zz-trial-[a-z0-9-]{1,24}$`, r.Row)
+			r.Body["description"], _, _ = strings.Cut(r.Body["description"].(string), " Folder tag")
 			assert.Equal(t, props{
 				"name": r.Row, "tier": "heavy", "model": newHeavy, "type": "openai", "url": "http://theirs.example", "extraConfig": props{"a": 1.0},
-				"description": "A trial copy of vllm-think, made by pulumi up to prove a change. It can be deleted.", "_skipAuthCheck": true,
+				"description": "A trial copy of vllm-think, made by pulumi up to prove a change.", "_skipAuthCheck": true,
 			}, r.Body)
 		}
 	}
@@ -114,7 +115,7 @@ func mistypedModel(t *testing.T) {
 		s.mcpd.Gateway.Imitate(flavor)
 		s.fails(typo, `vllm-current: model "deepseek-v4-flsh" does not answer`, "Set servedModel")
 		tries := slices.DeleteFunc(s.mcpd.Requests(mcpdtest.Infer), func(r mcpdtest.Request) bool { return !isTrial(r.Row) })
-		assert.Len(t, tries, 1, "an unknown model gets one try")
+		assert.Len(t, tries, 2, "an unknown model gets a second try, and no more")
 		assert.Empty(t, s.realWrites())
 		s.holds(newFast, newHeavy)
 	}
@@ -183,7 +184,7 @@ func TestSlowModels(t *testing.T) {
 			s.mcpd.Gateway.Set("solo", mcpdtest.Model{Loading: 1e6})
 			start := time.Now()
 			assert.NotContains(t, s.fails(props{"servedModel": "solo"}, "solo-think"), "Loading")
-			assert.Less(t, time.Since(start), time.Second)
+			assert.Equal(t, time.Second, time.Since(start))
 			s.holds(oldFast, oldHeavy)
 		})
 	})
@@ -202,7 +203,7 @@ func TestMcpdLostDuringAWrite(t *testing.T) {
 
 func TestCancelledDuringTheProbe(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, s *stack) {
-		s.mcpd.Gateway.Serve(newFast) // even with the old model stopped: the exception is for a failed verification
+		s.mcpd.Gateway.Serve(oldFast, newFast) // a row that is down moves to a model that is starting only after a failure
 		s.mcpd.Gateway.Set(newHeavy, mcpdtest.Model{Delay: time.Hour})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
@@ -321,7 +322,7 @@ func TestProbeErrorsWhateverTheirShape(t *testing.T) {
 			s.mcpd.Inject(fault)
 			start := time.Now()
 			s.fails(newProgram, want)
-			assert.Zero(t, time.Since(start))
+			assert.LessOrEqual(t, time.Since(start), 20*time.Second, "it does not wait as for a model that loads")
 		})
 	}
 }

@@ -1,7 +1,9 @@
 package provider
 
 import (
+	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -75,23 +77,27 @@ func TestARowThatIsDownMoves(t *testing.T) {
 		})
 	})
 	t.Run("the old backend is down", func(t *testing.T) {
-		s := newStack(t)
-		s.up(with(oldProgram, props{"url": "http://old.example"}))
-		s.mcpd.Route("http://old.example", nil)
-		s.mcpd.Gateway.Serve("solo")
-		s.fails(with(solo, props{"url": "http://new.example"}), `url "http://new.example" (moved`)
-		assert.Equal(t, []any{"http://new.example", "http://old.example"}, []any{s.mcpd.Row(fast).URL, s.mcpd.Row(heavy).URL})
-		assert.Equal(t, []any{"http://old.example", "http://new.example", nil}, []any{s.get("url"), s.get("fast.url"), s.get("heavy.url")})
+		synctest.Test(t, func(t *testing.T) {
+			s := newSyncStack(t)
+			s.up(with(oldProgram, props{"url": "http://old.example"}))
+			s.mcpd.Route("http://old.example", nil)
+			s.mcpd.Gateway.Serve("solo")
+			s.fails(with(solo, props{"url": "http://new.example"}), `url "http://new.example" (moved`)
+			assert.Equal(t, []any{"http://new.example", "http://old.example"}, []any{s.mcpd.Row(fast).URL, s.mcpd.Row(heavy).URL})
+			assert.Equal(t, []any{"http://old.example", "http://new.example", nil}, []any{s.get("url"), s.get("fast.url"), s.get("heavy.url")})
+		})
 	})
 	t.Run("the row is renamed too", func(t *testing.T) {
-		s := newStack(t)
-		s.up(oldProgram)
-		s.mcpd.Gateway.Serve("solo")
-		s.fails(with(solo, props{"fast": props{"name": "vllm-fast"}}), "moved to the new model")
-		assert.Equal(t, map[string]string{"vllm-fast": "solo", fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
-		assert.Len(t, s.get("ids"), 3)
-		s.up(with(solo, props{"fast": props{"name": "vllm-fast"}, "heavy": props{"model": "solo"}}))
-		assert.Equal(t, map[string]string{"vllm-fast": "solo", heavy: "solo"}, s.mcpd.Models())
+		synctest.Test(t, func(t *testing.T) {
+			s := newSyncStack(t)
+			s.up(oldProgram)
+			s.mcpd.Gateway.Serve("solo")
+			s.fails(with(solo, props{"fast": props{"name": "vllm-fast"}}), "moved to the new model")
+			assert.Equal(t, map[string]string{"vllm-fast": "solo", fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
+			assert.Len(t, s.get("ids"), 3)
+			s.up(with(solo, props{"fast": props{"name": "vllm-fast"}, "heavy": props{"model": "solo"}}))
+			assert.Equal(t, map[string]string{"vllm-fast": "solo", heavy: "solo"}, s.mcpd.Models())
+		})
 	})
 }
 
@@ -208,23 +214,37 @@ func TestOnOneGPUWithAGateway(t *testing.T) {
 			s.holds(newFast, newHeavy)
 		})
 	})
-	t.Run("that refuses a model, nothing is written", func(t *testing.T) {
+	t.Run("that refuses the heavy model, the fast row moves", func(t *testing.T) {
 		onFakeClock(t, func(t *testing.T, s *stack) {
 			s.mcpd.Gateway.Serve("solo")
-			s.fails(with(solo, props{"gateway": props{"url": s.mcpd.Gateway.URL}}), `does not serve "solo-think"`, "The fast tier is down")
-			assert.Empty(t, s.mcpd.Writes())
+			s.fails(with(solo, props{"gateway": props{"url": s.mcpd.Gateway.URL}}), `does not serve "solo-think"`, "The heavy tier is down")
+			s.holds("solo", oldHeavy)
+			assert.Len(t, s.mcpd.Requests(mcpdtest.Create), 1, "a refused model gets no trial row")
 		})
 	})
 }
 
 func TestEveryFailureSaysWhichTiersAreDown(t *testing.T) {
-	onFakeClock(t, func(_ *testing.T, s *stack) {
+	onFakeClock(t, func(t *testing.T, s *stack) {
 		s.oneGPU(0)
 		s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: heavy, Status: 400})
-		s.fails(newProgram, "cannot update", "The fast tier is down", "The heavy tier is down")
+		assert.Equal(t, 1, strings.Count(s.fails(newProgram, "The heavy tier is down"), "cannot update"))
+		s.holds(newFast, oldHeavy)
 		s.mcpd.Remove(fast)
 		s.fails(props{"servedModel": "typo"}, "The fast tier is down: it has no row", "The heavy tier is down")
 	})
+}
+
+func TestLookupTierFindsNoTrialRow(t *testing.T) {
+	s := newStack(t)
+	s.kill(oldProgram, mcpdtest.Fault{Op: mcpdtest.Infer})
+	require.NotEmpty(t, s.trialRows())
+	for _, tier := range []string{"fast", "heavy"} {
+		result, err := s.invoke("lookupTier", props{"tier": tier})
+		require.NoError(t, err)
+		assert.False(t, result.flag("found"))
+	}
+	s.fails(with(oldProgram, props{"fast": props{"name": "zz-trial-mine"}}), "fast.name: expected a name that does not start with zz-trial-")
 }
 
 func TestARenameThatLeavesTheBackendBehindSaysSo(t *testing.T) {

@@ -2,6 +2,7 @@ package provider
 
 import (
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -42,36 +43,40 @@ func TestFailedCreateThatCannotBeUndoneOwnsWhatItMade(t *testing.T) {
 }
 
 func TestGoingBackClearsOnlyWhatAFailureLeftWritten(t *testing.T) {
-	s := newStack(t)
-	before := s.putForeignPair()
-	adopting := with(oldProgram, props{"adopt": true})
-	s.up(adopting)
-	s.mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{Broken: "no memory"})
-	s.fails(with(adopting, props{"fast": props{"description": "ours", "extraConfig": props{"a": 1}}}), "This run changed no row")
-	s.mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{})
-	s.up(adopting)
-	assert.Empty(t, s.realWrites())
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		before := s.putForeignPair()
+		adopting := with(oldProgram, props{"adopt": true})
+		s.up(adopting)
+		s.mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{Broken: "no memory"})
+		s.fails(with(adopting, props{"fast": props{"description": "ours", "extraConfig": props{"a": 1}}}), "This run changed no row")
+		s.mcpd.Gateway.Set(oldHeavy, mcpdtest.Model{})
+		s.up(adopting)
+		assert.Empty(t, s.realWrites())
 
-	s.mcpd.Gateway.Serve("solo")
-	s.fails(with(solo, props{"adopt": true, "url": "http://new.example"}), "This run changed some rows")
-	s.mcpd.Gateway.Serve(oldFast, oldHeavy)
-	s.up(adopting)
-	assert.NotContains(t, s.realWrites(), "update vllm-think")
-	assert.Empty(t, s.mcpd.Row(fast).URL)
-	assert.Equal(t, before[0].URL, s.mcpd.Row(heavy).URL)
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(with(solo, props{"adopt": true, "url": "http://new.example"}), "This run changed some rows")
+		s.mcpd.Gateway.Serve(oldFast, oldHeavy)
+		s.up(adopting)
+		assert.NotContains(t, s.realWrites(), "update vllm-think")
+		assert.Empty(t, s.mcpd.Row(fast).URL)
+		assert.Equal(t, before[0].URL, s.mcpd.Row(heavy).URL)
+	})
 }
 
 func TestAFailedUpdateAdoptsNothing(t *testing.T) {
-	s := newStack(t)
-	s.up(oldProgram)
-	ids := s.get("ids")
-	s.mcpd.Put(mcpdtest.Row{Name: heavy, Tier: "heavy", Model: "theirs"})
-	s.mcpd.Gateway.Serve("solo")
-	s.fails(with(solo, props{"adopt": true}), "This run changed some rows")
-	assert.Equal(t, ids, s.get("ids"))
-	s.fails(oldProgram, "the name is taken")
-	require.NoError(t, s.destroy())
-	assert.Equal(t, map[string]string{heavy: "theirs"}, s.mcpd.Models())
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.up(oldProgram)
+		ids := s.get("ids")
+		s.mcpd.Put(mcpdtest.Row{Name: heavy, Tier: "heavy", Model: "theirs"})
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(with(solo, props{"adopt": true}), "This run changed some rows")
+		assert.Equal(t, ids, s.get("ids"))
+		s.fails(oldProgram, "the name is taken")
+		require.NoError(t, s.destroy())
+		assert.Equal(t, map[string]string{heavy: "theirs"}, s.mcpd.Models())
+	})
 }
 
 func TestARowMadeByAStrangerDuringOurCreateIsLeftAlone(t *testing.T) {
@@ -85,14 +90,16 @@ func TestARowMadeByAStrangerDuringOurCreateIsLeftAlone(t *testing.T) {
 }
 
 func TestAMixedStateNamesEachRowOnceWhenNamesShift(t *testing.T) {
-	s := newStack(t)
-	s.up(oldProgram)
-	s.mcpd.Gateway.Serve("solo")
-	s.fails(with(solo, props{"fast": props{"name": heavy}, "heavy": props{"name": "big"}}), "big: no row")
-	assert.Equal(t, []any{heavy, "solo", "big", ""}, []any{s.get("fast.name"), s.get("fast.model"), s.get("heavy.name"), s.get("heavy.model")})
-	s.mcpd.Gateway.Serve(oldFast, oldHeavy)
-	s.up(oldProgram)
-	s.holds(oldFast, oldHeavy)
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.up(oldProgram)
+		s.mcpd.Gateway.Serve("solo")
+		s.fails(with(solo, props{"fast": props{"name": heavy}, "heavy": props{"name": "big"}}), "big: no row")
+		assert.Equal(t, []any{heavy, "solo", "big", ""}, []any{s.get("fast.name"), s.get("fast.model"), s.get("heavy.name"), s.get("heavy.model")})
+		s.mcpd.Gateway.Serve(oldFast, oldHeavy)
+		s.up(oldProgram)
+		s.holds(oldFast, oldHeavy)
+	})
 }
 
 func TestUndoLeavesWhatSomeoneElseHasWrittenSince(t *testing.T) {

@@ -3,6 +3,7 @@ package resolver
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -137,6 +138,7 @@ func (r *Resolver) finish(ctx context.Context, l *listing) {
 	c.Lock()
 	good, last := c.good, c.last
 	if l.err == nil {
+		l.bridge(good)
 		c.good = l
 	} else if good != nil && mcpd.KindOf(l.err) == mcpd.RateLimited {
 		l.fast, l.heavy = good.fast, good.heavy
@@ -146,6 +148,20 @@ func (r *Resolver) finish(ctx context.Context, l *listing) {
 	c.Unlock()
 	defer time.AfterFunc(maxLogWait, release).Stop()
 	r.logChanges(ctx, l, good, last)
+}
+
+// bridge keeps the last answer for a tier whose row has just moved to the other tier, until that answer is too old.
+// When two rows trade tiers, one tier is empty for the instant between the two writes.
+func (l *listing) bridge(good *listing) {
+	if good == nil || passed(good.expires, time.Now()) {
+		return
+	}
+	for tier, other := range map[Tier]Tier{Fast: Heavy, Heavy: Fast} {
+		was := good.choice(tier)
+		if !l.choice(tier).Found && slices.ContainsFunc(l.choice(other).Rows, func(row Candidate) bool { return row.ID == was.ID }) {
+			*l.choice(tier), l.due, l.expires = *was, good.expires, good.expires
+		}
+	}
 }
 
 func (r *Resolver) fail(l *listing, err error) {

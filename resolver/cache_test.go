@@ -101,6 +101,20 @@ func TestSteadyUseNeverWaitsAndNeverSeesAnOldAnswer(t *testing.T) {
 	})
 }
 
+func TestATierIsNotEmptyWhileTwoRowsTradeTiers(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		r.Resolve(t.Context(), resolver.Fast)
+		server.Edit("vllm-current", func(row *mcpdtest.Row) { row.Tier = "heavy" })
+		time.Sleep(3 * time.Second)
+		r.Resolve(t.Context(), resolver.Fast)
+		synctest.Wait()
+		assert.True(t, r.Resolve(t.Context(), resolver.Heavy).Found, "the rows were read again")
+		assert.True(t, r.Resolve(t.Context(), resolver.Fast).Found)
+		time.Sleep(2 * time.Second)
+		assert.Equal(t, resolver.EmptyTier, r.Resolve(t.Context(), resolver.Fast).Cause, "no answer is older than the limit")
+	})
+}
+
 func TestOutage(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault mcpdtest.Fault

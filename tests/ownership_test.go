@@ -2,9 +2,12 @@ package tests
 
 import (
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/version"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
@@ -177,4 +180,29 @@ func TestARowThatLeavesOneResourceForALaterOneIsKept(t *testing.T) {
 	e.Pulumi("up", "--yes")
 	assert.Equal(t, id, e.Mcpd.Row(fast).ID)
 	e.settled()
+}
+
+func TestRowsAreKeptWhenThePluginStartsThroughAScript(t *testing.T) {
+	e := deployed(t)
+	rows, plugin := e.Mcpd.Rows(), filepath.Join(e.PluginDir(), "pulumi-resource-mcpctl")
+	require.NoError(t, os.Remove(plugin))
+	require.NoError(t, os.WriteFile(plugin, []byte("#!/bin/sh\n'"+filepath.Join(e.Bin, filepath.Base(plugin))+"' \"$@\"\nexit $?\n"), 0o700))
+	e.Program(`resources:
+  other: {type: 'pulumi:providers:mcpctl', properties: {requestTimeout: 9s}}
+  renamed: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}, options: {provider: "${other}"}}
+`, oldFast)
+	assert.Contains(t, e.UpFails("--continue-on-error"), "the row is not deleted")
+	assert.Equal(t, rows, e.Mcpd.Rows())
+}
+
+func TestATemporaryFolderThatCannotBeWrittenStopsOnlyADelete(t *testing.T) {
+	e := deployed(t)
+	plugin := filepath.Join(e.PluginDir(), "pulumi-resource-mcpctl")
+	require.NoError(t, os.Remove(plugin))
+	require.NoError(t, os.WriteFile(plugin, []byte("#!/bin/sh\nTMPDIR=/dev/null/tmp exec '"+filepath.Join(e.Bin, filepath.Base(plugin))+"' \"$@\"\n"), 0o700))
+	e.llm("llm", "servedModel: "+newFast, "")
+	e.Pulumi("up", "--yes")
+	e.holds(newFast, newHeavy)
+	assert.Contains(t, e.Fails("destroy", "--yes", "--skip-preview"), "Set TMPDIR")
+	assert.Len(t, e.Mcpd.Rows(), 2)
 }

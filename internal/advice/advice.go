@@ -39,6 +39,8 @@ func For(err error, ways Ways) string {
 		return "the backend is stopped or still loading, or the row's url is wrong: start it, or " + ways.WaitLonger
 	case mcpd.Unavailable:
 		return "the server is overloaded, or a proxy cannot reach it: try again, or " + ways.WaitLonger
+	case mcpd.SlotTaken:
+		return "the server holds one model at a time, and other callers keep it on another: give it more slots, or " + ways.WaitLonger
 	case mcpd.NoAnswer:
 		return "check the backend or, if the model is only slow, " + ways.WaitLonger
 	case mcpd.UnknownModel:

@@ -176,3 +176,10 @@ func (g *Gateway) list() reply {
 	}
 	return reply{status: http.StatusOK, body: object{"object": "list", "data": data}}
 }
+
+// RoundTrip serves a request with no network, as code under testing/synctest needs.
+func (g *Gateway) RoundTrip(r *http.Request) (*http.Response, error) {
+	reply := httptest.NewRecorder()
+	g.ServeHTTP(reply, r)
+	return reply.Result(), r.Context().Err()
+}

@@ -5,14 +5,13 @@
 package claims
 
 import (
-	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 )
 
@@ -29,8 +28,9 @@ type Claim struct {
 
 // Book holds the claims of one run. It is safe for concurrent use, and the zero Book shares with no other process.
 type Book struct {
-	// Dir is the folder that the processes of the run share.
-	Dir string
+	// PhaseDir is the folder that the plugins of one preview, or of one update, share.
+	// RunDir takes a preview's claims on to the update that follows it.
+	PhaseDir, RunDir string
 
 	mu  sync.Mutex
 	own map[Key]Claim
@@ -54,23 +54,45 @@ func Row(name, id string) Key { return key("row", name, id) }
 var Unseen = key()
 
 // Add records a claim. It returns the claim that stands, which is an earlier one if another resource has any.
-func (b *Book) Add(k Key, claim Claim) (Claim, error) {
+// A folder that cannot be written is no error here, since only a delete depends on it. See Shared.
+func (b *Book) Add(k Key, claim Claim) Claim {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if earlier, ok := b.find(k); ok && earlier.URN != claim.URN {
-		return earlier, nil
+		return earlier
 	}
 	if b.own == nil {
 		b.own = map[Key]Claim{}
 	}
-	if b.own[k] = claim; b.Dir == "" {
-		return claim, nil
-	}
+	b.own[k] = claim
 	text, _ := json.Marshal(claim) // strings and bools
-	if err := errors.Join(os.MkdirAll(b.Dir, 0o700), os.WriteFile(filepath.Join(b.Dir, string(k)), text, 0o600)); err != nil {
-		return claim, fmt.Errorf("cannot share the row names with the run's other providers: %w", err)
+	for _, dir := range b.dirs() {
+		_ = write(dir, k, text)
 	}
-	return claim, nil
+	return claim
+}
+
+func write(dir string, k Key, text []byte) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, string(k)), text, 0o600)
+}
+
+func (b *Book) dirs() []string {
+	return slices.DeleteFunc([]string{b.PhaseDir, b.RunDir}, func(dir string) bool { return dir == "" })
+}
+
+// Shared returns an error if claims cannot be written, in which case the other plugins' claims are missing too.
+func (b *Book) Shared() error {
+	for _, dir := range b.dirs() {
+		k := key(rand.Text())
+		if err := write(dir, k, []byte("{}")); err != nil {
+			return fmt.Errorf("the run's providers cannot share their row names: %w", err)
+		}
+		_ = os.Remove(filepath.Join(dir, string(k)))
+	}
+	return nil
 }
 
 // On returns the first of these that is claimed.
@@ -86,32 +108,28 @@ func (b *Book) On(keys ...Key) (Claim, bool) {
 }
 
 func (b *Book) find(k Key) (claim Claim, ok bool) {
-	if claim, ok = b.own[k]; ok || b.Dir == "" {
-		return claim, ok
+	if claim, ok = b.own[k]; ok {
+		return claim, true
 	}
-	text, err := os.ReadFile(filepath.Join(b.Dir, string(k)))
-	return claim, err == nil && json.Unmarshal(text, &claim) == nil
+	for _, dir := range b.dirs() {
+		if text, err := os.ReadFile(filepath.Join(dir, string(k))); err == nil && json.Unmarshal(text, &claim) == nil {
+			return claim, true
+		}
+	}
+	return Claim{}, false
 }
 
-// Close takes this process's claims out of the folder, and removes the folder after the last.
+// Close takes this process's claims out of the folders, and removes each folder after its last claim.
+// What stays is never read again, since the next run has other folders.
 func (b *Book) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for k, claim := range b.own {
-		if !claim.Preview {
-			_ = os.Remove(filepath.Join(b.Dir, string(k))) // what stays is never read again: the next run has another folder
+	for _, dir := range b.dirs() {
+		for k, claim := range b.own {
+			if !claim.Preview || dir != b.RunDir {
+				_ = os.Remove(filepath.Join(dir, string(k)))
+			}
 		}
+		_ = os.Remove(dir)
 	}
-	_ = os.Remove(b.Dir)
-}
-
-// RunDir returns the folder for the run that started this process. Where a container gives each run the same
-// process id, Linux also tells when that process began.
-func RunDir() string {
-	began := ""
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", os.Getppid()))
-	if fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:])); len(fields) > 19 {
-		began = fields[19]
-	}
-	return filepath.Join(os.TempDir(), "pulumi-mcpctl-"+string(key(fmt.Sprint(os.Getuid(), os.Getppid()), began)[:16]))
 }

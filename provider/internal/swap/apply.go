@@ -2,6 +2,7 @@ package swap
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,10 +10,11 @@ import (
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
+	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
-// After a wait longer than this, the rows are read again before any is written.
+// moment is a wait too short to matter. After a longer one, the rows are read again before any is written.
 const moment = time.Second
 
 // Reporter tells the user what is going on.
@@ -25,7 +27,7 @@ type Reporter interface {
 
 // Result is how things stand after Apply, also after one that failed.
 type Result struct {
-	// Done is set when every row is as wanted. Only a delete can have failed.
+	// Done is set when every row is as wanted. Only the clean-up can have failed.
 	Done bool
 	// Changed is set when what the resource knew before is no longer true: a row was written, found or is down.
 	Changed bool
@@ -41,95 +43,86 @@ type Result struct {
 // run is one Apply.
 type run struct {
 	*Registry
-	goal Goal
-	plan Plan
-	say  Reporter
-	rows []*rowRun
-}
-
-// rowRun is a step being carried out.
-type rowRun struct {
-	Step
-	label string // its name, for messages
-
-	trial trial
-	Outcome
-
-	now     *mcpd.Row // the real row as last seen, or nil for none
-	written bool      // mcpd may not hold what it held before
-	unsure  bool      // now may be out of date
+	goal    Goal
+	plan    Plan
+	planned time.Time
+	say     Reporter
+	// These have one entry for each step of the plan.
+	outcomes []outcome
+	trials   []madeTrial
 }
 
 // Apply plans, proves, switches and cleans up. The error of a failure says what mcpd then holds.
 func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result, error) {
 	reg.forgetFailure()
+	goal.RunID = rand.Text()
 	plan, err := reg.Plan(ctx, goal)
 	if err != nil {
 		return Result{}, err
 	}
-	planned := time.Now()
-	r := &run{Registry: reg, goal: goal, plan: plan, say: say}
-	for _, step := range plan.Steps {
-		r.rows = append(r.rows, &rowRun{Step: step, label: goal.Label(step.Name), now: step.Before})
-	}
 	if err := plan.Refusals(); err != nil {
 		return Result{}, fmt.Errorf("%w\nNothing was written", err)
 	}
-
-	err = guard.Recover(ctx, func() error { return r.proveAndSwitch(ctx, planned) })
-	// The clean-up goes on after a Ctrl-C. The client's timeout bounds each request.
-	ctx = context.WithoutCancel(ctx)
-	if err != nil {
-		return r.result(false), errors.Join(err, r.deleteTrials(ctx), errors.New(r.describe()))
+	r := &run{Registry: reg, goal: goal, plan: plan, planned: time.Now(), say: say, trials: make([]madeTrial, len(plan.Steps))}
+	for _, step := range plan.Steps {
+		r.outcomes = append(r.outcomes, outcome{Step: step, Row: step.Before})
 	}
-	result := r.result(true)
+
+	v := verdict{Rows: make([]rowVerdict, len(plan.Steps))}
+	err = guard.Recover(ctx, func() error { return r.carryOut(ctx, &v) })
+	// The clean-up goes on after a Ctrl-C. The client's timeout bounds each request.
+	cleanUp := context.WithoutCancel(ctx)
+	if err != nil {
+		return r.result(v, false), errors.Join(err, r.deleteTrials(cleanUp, false), errors.New(r.describe(v)))
+	}
+	result := r.result(v, true)
 	// The trial rows go last: should the run be killed, they tell the next one which rows it made.
-	if err = errors.Join(r.deleteRemoved(ctx, result.Owned), r.deleteTrials(ctx)); err != nil && len(r.rows) > 0 {
+	if err = errors.Join(r.deleteRemoved(cleanUp, result.Owned), r.deleteTrials(cleanUp, true)); err != nil && len(plan.Steps) > 0 {
 		err = fmt.Errorf("%w\nThe rest of the update is done", err)
 	}
-	r.reportSuccess()
+	r.reportSuccess(v)
 	return result, err
 }
 
-func (r *run) proveAndSwitch(ctx context.Context, planned time.Time) error {
-	failure := r.askGateway(ctx)
-	if failure != nil {
-		// A gateway that is still starting has refused no model: on one GPU, it may be the new model itself.
-		r.findOutage(ctx, mcpd.KindOf(failure).Temporary())
-	} else if r.goal.Verify {
-		failure = r.runTrial(ctx)
+// carryOut does what each verdict says, and leaves the last one in v. It returns nil only if all rows were switched.
+func (r *run) carryOut(ctx context.Context, v *verdict) error {
+	progress := r.showProgress()
+	defer progress.stop()
+	log := measure.Log{}
+	wrote := func(subject measure.Subject, err error) {
+		log.End(measure.Measurement{Try: measure.Try{Subject: subject}, Ended: time.Now(), Err: err})
 	}
-
-	rows := r.rows
-	if r.goal.Verify || failure != nil {
-		rows = r.decide(ctx)
-	}
-	if len(rows) > 0 && time.Since(planned) > moment {
-		if err := r.readAgain(ctx, rows); err != nil {
-			return errors.Join(failure, err)
+	measure.Run(ctx, r.turns, log, r.send, func(now time.Time) measure.Next {
+		*v = decide(r.goal, r.plan, log, now)
+		progress.set(r.waitingFor(*v))
+		switch {
+		case v.Switch:
+			wrote(switching, r.switchAll(ctx))
+		case len(v.Move) > 0:
+			wrote(r.plan.Steps[v.Move[0]].moving(), r.moveOne(ctx, v.Move[0]))
+		default:
+			return v.Next
 		}
+		*v = decide(r.goal, r.plan, log, time.Now()) // after a Ctrl-C there is no next round
+		return measure.Next{Wake: now, Stop: v.Stop}
+	})
+	if v.Stop {
+		return r.failure(*v)
 	}
-	if failure = errors.Join(interrupted(ctx), failure); failure != nil {
-		return errors.Join(failure, r.moveEach(ctx, rows))
-	}
-	if failure = r.switchAll(ctx); failure != nil {
-		r.findOutage(ctx, false)
-	}
-	return failure
+	return errors.Join(interrupted(ctx), r.failure(*v))
 }
 
-// decide returns the rows to write.
-func (r *run) decide(ctx context.Context) (rows []*rowRun) {
-	var outcomes []Outcome
-	for _, row := range r.rows {
-		outcomes = append(outcomes, row.Outcome)
+// send carries out one try.
+func (r *run) send(ctx context.Context, try measure.Try) (mcpd.Reply, error) {
+	switch {
+	case try.Subject == gatewayList:
+		return mcpd.Reply{}, r.askGateway(ctx)
+	case try.Action == makeTrial:
+		return mcpd.Reply{}, r.makeTrialRow(ctx, slices.IndexFunc(r.plan.Steps, func(s Step) bool { return s.TrialName == try.Row }))
 	}
-	for i, write := range Decide(outcomes, ctx.Err() != nil) {
-		if write {
-			rows = append(rows, r.rows[i])
-		}
-	}
-	return rows
+	question := mcpd.Ping()
+	question.Form = try.Form
+	return r.client.Try(ctx, try.Row, question)
 }
 
 func interrupted(ctx context.Context) error {
@@ -142,26 +135,26 @@ func interrupted(ctx context.Context) error {
 	return nil
 }
 
-func (r *run) result(done bool) Result {
+func (r *run) result(v verdict, done bool) Result {
 	result := Result{Done: done, Changed: done || !maps.Equal(r.plan.Owned, r.goal.Owned), Owned: map[string]string{}}
 	if !done {
 		maps.Copy(result.Owned, r.plan.Owned)
 	}
-	for _, row := range r.rows {
-		now, written := row.now, mcpd.Fields{}
-		if row.written && now != nil {
-			maps.Copy(written, row.Write)
+	for i, o := range r.outcomes {
+		now, written := o.Row, mcpd.Fields{}
+		if o.Effect != untouched && now != nil {
+			maps.Copy(written, o.Write)
 			for _, field := range now.Differs(written) {
 				delete(written, field)
 			}
-		} else if !done && row.Earlier != nil {
-			now = row.Earlier
+		} else if !done && o.Earlier != nil {
+			now = o.Earlier
 		}
-		if now != nil && (done || len(written) > 0 && row.Before == nil) {
+		if now != nil && (done || len(written) > 0 && o.Before == nil) {
 			result.Owned[now.Name] = now.ID
 		}
 		result.Rows, result.Written = append(result.Rows, now), append(result.Written, written)
+		result.Changed = result.Changed || o.Effect != untouched || v.Rows[i].Live.Down
 	}
-	result.Changed = result.Changed || slices.ContainsFunc(r.rows, func(row *rowRun) bool { return row.written || row.Down() })
 	return result
 }

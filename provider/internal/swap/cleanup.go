@@ -10,43 +10,6 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 )
 
-// deleteTrials deletes this run's trial rows, and those that a killed run left.
-func (r *run) deleteTrials(ctx context.Context) error {
-	var errs []error
-	remove := func(name, id string) {
-		var err error
-		if id == "" {
-			var made mcpd.Row
-			if made, err = r.client.Get(ctx, name); mcpd.IsNotFound(err) {
-				return
-			}
-			id = made.ID
-		}
-		if err == nil {
-			_, err = r.delete(ctx, name, id)
-		}
-		if err != nil {
-			fix := "The next up tries again, or delete it in mcpd"
-			if mcpd.KindOf(err) == mcpd.Forbidden {
-				fix = "The token needs the permission to delete rows. " + fix
-			}
-			errs = append(errs, fmt.Errorf("%s: cannot delete this trial row: %w\n%s", name, err, fix))
-		}
-	}
-	// Those that announce a new row go last: after a kill, nothing else says whose that row is.
-	for _, newRow := range []bool{false, true} {
-		for _, row := range r.rows {
-			if row.trial.name != "" && newRow == (row.Before == nil) {
-				remove(row.trial.name, row.trial.id)
-			}
-		}
-	}
-	for _, old := range r.plan.OldTrials {
-		remove(old.Name, old.ID)
-	}
-	return errors.Join(errs...)
-}
-
 // deleteRemoved deletes the rows whose names have left the program. One that it cannot delete goes back into owned.
 func (r *run) deleteRemoved(ctx context.Context, owned map[string]string) error {
 	var errs []error
@@ -74,6 +37,10 @@ func (r *run) deleteOne(ctx context.Context, row Removed) error {
 		return fmt.Errorf("the row is not deleted, because the resource %q of this program declares its name\n"+
 			"If that is this resource renamed, give its old name in the aliases option. To hand the row over, set adopt: true there. "+
 			"If you asked for a replacement, drop --replace", claim.Resource)
+	}
+	if err := r.claims.Shared(); err != nil && row.Listed {
+		return fmt.Errorf("the row is not deleted, because another provider of this program may declare its name: %w\n"+
+			"Set TMPDIR to a folder that can be written, and run pulumi again", err)
 	}
 	found, err := r.delete(ctx, row.Name, row.ID)
 	if !found {

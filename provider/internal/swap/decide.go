@@ -2,42 +2,188 @@ package swap
 
 import (
 	"slices"
+	"time"
 
-	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 )
 
-// Answered stands beside the kinds of failure, for a probe that passed. The empty Kind is a probe that was not made.
-const Answered mcpd.Kind = "answered"
+const (
+	// proofLife is how long a trial's answer counts. An older one is asked for again before a row is written.
+	proofLife = 5 * time.Second
+	// liveLife is how long a live row's try counts while the switch is awaited.
+	liveLife = 15 * time.Second
+	// rollout is how long an unknown model is tried while the live row is down. The gateway may be loading its new routes.
+	rollout = 20 * time.Second
+)
 
-// Outcome is what the probes showed of one row.
-type Outcome struct {
-	// HasTrial is false for a row that is probed as it is.
-	HasTrial bool
-	// Wanted is the probe of what the row will hold.
-	Wanted mcpd.Kind
-	// Live is the one short try of the row that callers use now. It is made only after a failure.
-	Live mcpd.Kind
+// Whatever a run does is logged as a measurement, also the work that is not a probe.
+var (
+	gatewayList = measure.Subject{Action: "list the gateway's models"}
+	switching   = measure.Subject{Action: "switch"}
+)
+
+const makeTrial, moveRow = "make the trial row", "move"
+
+func (s Step) making() measure.Subject { return measure.Subject{Row: s.TrialName, Action: makeTrial} }
+func (s Step) moving() measure.Subject { return measure.Subject{Row: s.Name, Action: moveRow} }
+
+// verdict says what happens next. With Stop set, it also says how the update has ended.
+type verdict struct {
+	measure.Next
+	// Move lists the rows to write now, each on its own, because they are down.
+	Move []int
+	// Switch says to write all the rows now.
+	Switch bool
+
+	Gateway measure.Reading
+	Rows    []rowVerdict
+	// Faults holds the measurements that fail the update. It succeeds if it stops with none.
+	Faults []measure.Measurement
 }
 
-// Down reports whether the live row fails for certain. A try that timed out, or that mcpd stopped short, proves nothing.
-func (o Outcome) Down() bool {
-	return slices.Contains([]mcpd.Kind{mcpd.Starting, mcpd.UnknownModel, mcpd.BadKey, mcpd.NoCredit, mcpd.BadRequest, mcpd.Failed}, o.Live)
+// rowVerdict is what the measurements show of one step.
+type rowVerdict struct {
+	// Wanted is about what the row will hold: its trial row or, if it needs none, the row itself.
+	// Live is about the row that callers use until it is written.
+	Wanted, Live measure.Reading
 }
 
-// starting reports whether what the row will hold has not answered yet, but may.
-func (o Outcome) starting() bool {
-	return o.Wanted == mcpd.Starting || o.Wanted == mcpd.Unavailable || o.Wanted == mcpd.NoAnswer
+// evidence is all that a verdict is made from, and the verdict so far.
+type evidence struct {
+	goal  Goal
+	steps []Step
+	log   measure.Log
+	verdict
 }
 
-// Decide says which rows to write after the trial. It is pure.
+// decide says what happens next: wait, try again, move one row, switch all, or stop. It is pure.
 //
-// When all have answered, all are written. Otherwise none is, but for a live row that is down: it has nothing to
-// lose, so it moves to a trial that passed or is still starting, and the outage ends by itself.
-func Decide(outcomes []Outcome, interrupted bool) (write []bool) {
-	proved := !slices.ContainsFunc(outcomes, func(o Outcome) bool { return o.Wanted != Answered })
-	for _, o := range outcomes {
-		nothingToLose := o.HasTrial && o.Down() && (o.Wanted == Answered || o.starting())
-		write = append(write, !interrupted && (proved || nothingToLose))
+// All rows are written once each has answered. Before that, or after a failure, only a row that is down is written,
+// since it has nothing to lose.
+func decide(goal Goal, plan Plan, log measure.Log, now time.Time) verdict {
+	e := &evidence{goal: goal, steps: plan.Steps, log: log, verdict: verdict{Next: measure.Next{Now: now}}}
+	e.read()
+	switch {
+	case len(e.Faults) > 0:
+		e.windDown()
+	case e.done(switching):
+		e.Stop = true
+	case e.prove():
+		e.Switch = true
+	default:
+		e.rescue()
 	}
-	return write
+	return e.verdict
+}
+
+func (e *evidence) done(subject measure.Subject) bool {
+	return len(e.log[subject].Done) > 0 && e.log[subject].Last().Err == nil
+}
+
+func (e *evidence) begun(subject measure.Subject) bool {
+	return len(e.log[subject].Done)+len(e.log[subject].Running) > 0
+}
+
+// waiting is the rule for something that may still be starting.
+func (e *evidence) waiting(liveIsDown bool) measure.Rule {
+	rule := measure.Rule{Limit: e.goal.VerifyTimeout, Patience: e.goal.VerifyTimeout}
+	if liveIsDown {
+		rule.UnknownFor = min(rollout, e.goal.VerifyTimeout)
+	}
+	return rule
+}
+
+// read fills in the readings and the faults.
+func (e *evidence) read() {
+	refusedAndDown := false
+	for _, step := range e.steps {
+		var row rowVerdict
+		if live := step.InUse(); live != nil {
+			row.Live = e.log.Read(measure.Subject{Row: live.Name}, measure.Rule{Limit: measure.ShortTry, Hurry: true})
+		}
+		row.Wanted = e.log.Read(measure.Subject{Row: step.proving()}, e.waiting(row.Live.Down))
+		refusedAndDown = refusedAndDown || row.Live.Down && e.refuses(step)
+		e.Rows = append(e.Rows, row)
+	}
+	if e.Gateway.State = measure.Answered; e.goal.Gateway != nil {
+		e.Gateway = e.log.Read(gatewayList, e.waiting(refusedAndDown))
+	}
+	e.fault(e.Gateway.Last, e.Gateway.State == measure.Failed)
+	for i, step := range e.steps {
+		e.fault(e.log[step.making()].Last(), true)
+		// A row that the gateway has refused would only say the same again.
+		e.fault(e.Rows[i].Wanted.Last, e.Rows[i].Wanted.State == measure.Failed && !e.refuses(step))
+		e.fault(e.log[step.moving()].Last(), true)
+	}
+	e.fault(e.log[switching].Last(), true)
+}
+
+func (e *evidence) fault(m measure.Measurement, counts bool) {
+	if counts && m.Err != nil {
+		e.Faults = append(e.Faults, m)
+	}
+}
+
+// refuses reports whether the gateway's latest list lacks the step's model.
+func (e *evidence) refuses(step Step) bool {
+	return refusedRow(e.log[gatewayList].Last().Err, step.Name)
+}
+
+// prove asks for the tries that the switch still needs, and reports whether there are none.
+func (e *evidence) prove() bool {
+	if e.Follow(e.Gateway); e.Gateway.State != measure.Answered {
+		return false
+	} else if !e.goal.Verify {
+		return true
+	}
+	proved, provedAt := true, time.Time{}
+	for i := range e.steps {
+		e.tryWanted(i)
+		first := e.firstAnswer(i)
+		proved, provedAt = proved && !first.IsZero(), later(provedAt, first)
+	}
+	if !proved {
+		return false
+	}
+	// The last row may have taken long, and its loading may have broken the others.
+	for i, row := range e.Rows {
+		proved = e.answeredSince(i, provedAt.Add(-proofLife)) && row.Wanted.State == measure.Answered && proved
+	}
+	return proved
+}
+
+// tryWanted makes the step's trial row, if it needs one, and then probes what the row will hold.
+func (e *evidence) tryWanted(i int) {
+	switch step := e.steps[i]; {
+	case step.TrialName == "" || e.done(step.making()):
+		e.Follow(e.Rows[i].Wanted)
+	case !e.begun(step.making()):
+		e.Add(measure.Try{Subject: step.making()})
+	}
+}
+
+// firstAnswer is when what the row will hold first answered, or the zero time.
+func (e *evidence) firstAnswer(i int) time.Time {
+	done := e.log[e.Rows[i].Wanted.Try.Subject].Done
+	if first := slices.IndexFunc(done, func(m measure.Measurement) bool { return m.Err == nil }); first >= 0 {
+		return done[first].Ended
+	}
+	return time.Time{}
+}
+
+// answeredSince reports whether what the row will hold has answered since then. If its answer is older, it asks again.
+func (e *evidence) answeredSince(i int, then time.Time) bool {
+	wanted := e.Rows[i].Wanted
+	if wanted.State == measure.Answered && wanted.Last.Ended.Before(then) {
+		e.Add(wanted.Try)
+		return false
+	}
+	return wanted.State == measure.Answered
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }

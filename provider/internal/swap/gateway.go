@@ -7,36 +7,53 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
-// askGateway waits for the gateway's list, and refuses a model that the gateway does not serve.
+// unserved is a gateway's list that lacks the models of some rows.
+type unserved struct {
+	rows    []string
+	message string
+}
+
+func (u *unserved) Error() string { return u.message }
+
+// Unwrap has the list count as any other reply that says "unknown model".
+func (u *unserved) Unwrap() error { return &mcpd.Error{Kind: mcpd.UnknownModel} }
+
+func refusedRow(err error, name string) bool {
+	u, ok := errors.AsType[*unserved](err)
+	return ok && slices.Contains(u.rows, name)
+}
+
+// askGateway reads the gateway's list once, and refuses a model that the gateway does not serve.
 func (r *run) askGateway(ctx context.Context) error {
-	if r.goal.Gateway == nil {
-		return nil
-	}
-	waiting, cancel := context.WithTimeout(ctx, r.goal.VerifyTimeout)
-	stop := r.showProgress(func() string { return "the gateway" })
-	listed, err := r.goal.Gateway.Models(waiting, func(error) bool { return true })
-	stop()
-	cancel()
+	listed, err := r.goal.Gateway.Models(ctx, mcpd.For(0))
 	if err != nil {
-		fix := "Check gateway.url and gateway.apiKey, or take gateway out of the program"
-		if mcpd.KindOf(err).Temporary() {
-			fix = "If it is still starting, raise verifyTimeout. " + fix
-		}
-		return fmt.Errorf("cannot check the models: %w\n%s", err, fix)
+		return err
 	}
 	models := gateway.Read(listed)
 	if models.Silent() {
 		r.say.Warn("the gateway lists no model for this key, only a marker, so the models were not checked against it")
 	}
-	return r.goal.missing(r.plan, models, "does not serve", func(model string) bool {
-		short, cancel := context.WithTimeout(ctx, shortTry)
+	return missing(r.plan, models, "does not serve", func(model string) bool {
+		short, cancel := context.WithTimeout(ctx, measure.ShortTry)
 		defer cancel()
 		return gateway.ServesUnlisted(short, r.goal.Gateway, model)
 	})
+}
+
+func gatewayError(err error) error {
+	if _, ok := errors.AsType[*unserved](err); ok {
+		return err
+	}
+	fix := "Check gateway.url and gateway.apiKey, or take gateway out of the program"
+	if mcpd.KindOf(err).Temporary() {
+		fix = "If it is still starting, raise verifyTimeout. " + fix
+	}
+	return fmt.Errorf("cannot check the models: %w\n%s", err, fix)
 }
 
 // Unlisted is for a preview. It asks the gateway once, runs no inference, and names each model that is not listed.
@@ -45,11 +62,11 @@ func (g Goal) Unlisted(ctx context.Context, plan Plan) error {
 	if err != nil {
 		return fmt.Errorf("this preview could not check the models: %w", err)
 	}
-	return g.missing(plan, gateway.Read(listed), "does not list", func(string) bool { return false })
+	return missing(plan, gateway.Read(listed), "does not list", func(string) bool { return false })
 }
 
-func (g Goal) missing(plan Plan, models gateway.Models, verb string, servedAnyway func(model string) bool) error {
-	var lines []string
+func missing(plan Plan, models gateway.Models, verb string, servedAnyway func(model string) bool) error {
+	var rows, lines []string
 	served := models.String()
 	for _, step := range plan.Steps {
 		model := step.text(mcpd.FieldModel)
@@ -58,11 +75,12 @@ func (g Goal) missing(plan Plan, models gateway.Models, verb string, servedAnywa
 		}
 		if !slices.Contains(step.Unknown, mcpd.FieldModel) && !models.Silent() && !models.Lists(model) && !servedAnyway(model) {
 			quoted := strings.TrimPrefix(step.Show(mcpd.FieldModel, model), "model ")
-			lines = append(lines, fmt.Sprintf("%s: the gateway %s %s. %s", g.Label(step.Name), verb, quoted, sentence(step.SetModel)))
+			rows = append(rows, step.Name)
+			lines = append(lines, fmt.Sprintf("%s: the gateway %s %s. %s", step.Label, verb, quoted, sentence(step.SetModel)))
 		}
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	return errors.New(strings.Join(append(lines, "It serves: "+served), "\n"))
+	return &unserved{rows, strings.Join(append(lines, "It serves: "+served), "\n")}
 }

@@ -17,6 +17,10 @@ type Goal struct {
 	Rows []Want
 	// By is the resource.
 	By claims.Claim
+	// Folder is where Pulumi runs. It tells apart two stacks of one name, whose resources have the same URNs.
+	Folder string
+	// RunID is random, and makes the names of trial rows unique. It is "" for a plan that will not be applied.
+	RunID string
 	// Owned maps the names of the resource's rows to their ids.
 	Owned map[string]string
 	// OwnedAt is the address of the mcpd that those ids came from, if it is known.

@@ -1,10 +1,12 @@
 package swap
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
@@ -18,12 +20,14 @@ type Live struct {
 	Rows map[string]*mcpd.Row
 	// Trials holds the trial rows of other runs.
 	Trials []*mcpd.Row
+	// At is when the rows were read.
+	At time.Time
 }
 
 // holds reports whether the row of this name has this id.
 func (l Live) holds(name, id string) bool { return l.Rows[name] != nil && l.Rows[name].ID == id }
 
-// Plan is what a goal takes.
+// Plan is what a goal takes. It is never changed after it is made.
 type Plan struct {
 	// Steps has one step for each wanted row, in the same order.
 	Steps []Step
@@ -31,13 +35,15 @@ type Plan struct {
 	Owned map[string]string
 	// Removed holds the owned rows whose names have left the program.
 	Removed []Removed
-	// OldTrials holds the trial rows that a killed run left behind.
+	// OldTrials holds the trial rows that a killed run left behind, and that no run can still be using.
 	OldTrials []*mcpd.Row
 }
 
 // Step is what one row needs.
 type Step struct {
 	Want
+	// Label is the row's name, for messages.
+	Label string
 	// Before is the live row, or nil for one to create.
 	Before *mcpd.Row
 	// Earlier is the live row that a renamed row replaces, if any.
@@ -48,8 +54,8 @@ type Step struct {
 	Write mcpd.Fields
 	// Refusal says why the step must not be taken.
 	Refusal error
-	// tradesTier is set when the row enters a tier that another row leaves. Its trial row fills the tier between the two writes.
-	tradesTier bool
+	// TrialName is the name of the trial row that proves the step, or "" if it needs none.
+	TrialName string
 }
 
 // Removed is an owned row whose name is no longer in the program.
@@ -63,21 +69,19 @@ type Removed struct {
 func NewPlan(goal Goal, live Live) Plan {
 	plan := Plan{Owned: map[string]string{}, OldTrials: oldTrials(goal, live)}
 	maps.Copy(plan.Owned, goal.Owned)
-	maps.Copy(plan.Owned, madeByKilledRun(goal.By.URN, plan.OldTrials, live))
+	maps.Copy(plan.Owned, madeByKilledRun(goal.By.URN, live))
 	for _, want := range goal.Rows {
-		step := newStep(want, live.Rows[want.Name])
+		step := Step{Want: want, Label: goal.Label(want.Name)}.against(live.Rows[want.Name])
 		if live.holds(want.Replaces, plan.Owned[want.Replaces]) && !goal.wants(want.Replaces) {
 			step.Earlier = live.Rows[want.Replaces]
 		}
 		if why := step.refusal(goal, plan.Owned[want.Name]); why != nil {
-			step.Refusal = fmt.Errorf("%s: %w", goal.Label(want.Name), why)
+			step.Refusal = fmt.Errorf("%s: %w", step.Label, why)
+		}
+		if goal.Verify && goal.RunID != "" && step.NeedsTrial() {
+			step.TrialName = step.trialName(goal)
 		}
 		plan.Steps = append(plan.Steps, step)
-	}
-	for i, step := range plan.Steps {
-		plan.Steps[i].tradesTier = step.changesTier() && slices.ContainsFunc(plan.Steps, func(other Step) bool {
-			return other.changesTier() && other.Before.Tier == mcpd.Tier(step.text(mcpd.FieldTier))
-		})
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Owned)) {
 		if id := plan.Owned[name]; !goal.wants(name) {
@@ -87,27 +91,28 @@ func NewPlan(goal Goal, live Live) Plan {
 	return plan
 }
 
-func newStep(want Want, before *mcpd.Row) Step {
-	step, fields := Step{Want: want, Before: before}, maps.Clone(want.Fields)
-	if before == nil {
-		if step.Write = fields; fields[mcpd.FieldType] == nil {
+// against returns the step that makes this live row, which may be nil, as wanted.
+func (s Step) against(before *mcpd.Row) Step {
+	fields := maps.Clone(s.Fields)
+	if s.Before, s.Differs, s.Write = before, nil, nil; before == nil {
+		if s.Write = fields; fields[mcpd.FieldType] == nil {
 			fields[mcpd.FieldType] = defaultType
 		}
-		return step
+		return s
 	}
-	for _, field := range want.Ignored {
+	for _, field := range s.Ignored {
 		delete(fields, field)
 	}
-	if step.Differs = before.Differs(fields); len(step.Differs) == 0 {
-		return step
+	if s.Differs = before.Differs(fields); len(s.Differs) == 0 {
+		return s
 	}
-	step.Write = mcpd.Fields{}
+	s.Write = mcpd.Fields{}
 	for _, f := range Fields {
-		if value, ok := fields[f.Name]; ok && step.touches(f) {
-			step.Write[f.Name] = value
+		if value, ok := fields[f.Name]; ok && s.touches(f) {
+			s.Write[f.Name] = value
 		}
 	}
-	return step
+	return s
 }
 
 // touches reports whether a write of the step carries this field.
@@ -123,20 +128,21 @@ func (s Step) Target() mcpd.Fields {
 	return target
 }
 
-// NeedsTrial reports whether the step could stop the row, or a tier, from answering.
+// NeedsTrial reports whether the step could stop the row from answering.
 func (s Step) NeedsTrial() bool {
-	return s.Before == nil || s.tradesTier || len(s.Before.Differs(provedPart(s.Write))) > 0
+	return s.Before == nil || len(s.Before.Differs(provedPart(s.Write))) > 0
 }
 
-func (s Step) changesTier() bool { return slices.Contains(s.Differs, mcpd.FieldTier) }
+// proving names the row whose answer proves the step.
+func (s Step) proving() string { return cmp.Or(s.TrialName, s.Name) }
 
-// live returns the row that callers use until the step is done, if there is one.
-func (s Step) live() *mcpd.Row {
-	if s.Earlier != nil {
-		return s.Earlier
-	}
-	return s.Before
-}
+// InUse returns the row that callers use until the step is done, if there is one.
+func (s Step) InUse() *mcpd.Row { return cmp.Or(s.Before, s.Earlier) }
+
+// private reports whether a copy of the row must be private.
+func (s Step) private() bool { return s.InUse() != nil && s.InUse().Private() }
+
+func (s Step) tier() mcpd.Tier { return mcpd.Tier(s.text(mcpd.FieldTier)) }
 
 func (s Step) text(field mcpd.Field) string {
 	text, _ := field.Plain(s.Target()[field]).(string)

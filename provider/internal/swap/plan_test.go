@@ -59,7 +59,7 @@ func TestOnlyARowThatAKilledRunAnnouncedAndProvedIsItsOwn(t *testing.T) {
 		if c.adopted {
 			killed.Before = &c.made
 		}
-		live := Live{Rows: map[string]*mcpd.Row{"new": &c.made}, Trials: []*mcpd.Row{{Name: killed.newTrialName(c.urn), Model: "m"}}}
+		live := Live{Rows: map[string]*mcpd.Row{"new": &c.made}, Trials: []*mcpd.Row{{Name: killed.trialName(Goal{By: claims.Claim{URN: c.urn}}), Model: "m"}}}
 		plan := NewPlan(Goal{By: claims.Claim{URN: "ours"}, Rows: []Want{{Name: "new", Fields: mcpd.Fields{}}}}, live)
 		assert.Equal(t, c.ours, plan.Owned["new"] == "9", name)
 	}

@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
@@ -22,27 +24,37 @@ const listLife = 2 * time.Second
 // ErrOtherMcpd marks a goal whose rows are not at this address.
 var ErrOtherMcpd = errors.New("this is another mcpd")
 
+// Mcpd is what a swap needs of mcpd. An [mcpd.Client] is one.
+type Mcpd interface {
+	URL() string
+	List(ctx context.Context) ([]mcpd.Row, error)
+	Get(ctx context.Context, idOrName string) (mcpd.Row, error)
+	Create(ctx context.Context, name string, w mcpd.Write) (mcpd.Row, error)
+	Update(ctx context.Context, id string, w mcpd.Write) (mcpd.Row, error)
+	Delete(ctx context.Context, id string) (found bool, err error)
+	Try(ctx context.Context, name string, q mcpd.Question) (mcpd.Reply, error)
+}
+
 // Registry is one run's view of mcpd. It is safe for concurrent use.
 type Registry struct {
-	client *mcpd.Client
+	client Mcpd
 	prefer map[mcpd.Tier][]string
 	claims *claims.Book
+	turns  *measure.Turns // for the probes of all resources, which may share a server
 
-	turn *semaphore.Weighted // a lock that a cancelled caller can stop waiting for
+	lock *semaphore.Weighted // a lock that a cancelled caller can stop waiting for
 	live Live                // the last list, and our writes since. A row is replaced, never changed
 	ours map[string]bool     // the names of this run's trial rows, which live leaves out
-	// picks remembers who fills each tier, until a row joins or leaves one.
-	picks map[mcpd.Tier]resolver.Result
 	// Of the last list:
 	err          error
 	began, ended time.Time
 }
 
 // NewRegistry returns a view that has read nothing yet.
-func NewRegistry(client *mcpd.Client, prefer map[mcpd.Tier][]string, book *claims.Book) *Registry {
+func NewRegistry(client Mcpd, prefer map[mcpd.Tier][]string, book *claims.Book) *Registry {
 	return &Registry{
 		client: client, prefer: prefer, claims: book,
-		turn: semaphore.NewWeighted(1), ours: map[string]bool{}, picks: map[mcpd.Tier]resolver.Result{},
+		turns: measure.NewTurns(math.MaxInt32), lock: semaphore.NewWeighted(1), ours: map[string]bool{},
 	}
 }
 
@@ -58,16 +70,16 @@ func (r *Registry) viewAfresh(ctx context.Context, read func(Live)) error {
 }
 
 func (r *Registry) view(ctx context.Context, fresh func() bool, read func(Live)) error {
-	if err := r.turn.Acquire(ctx, 1); err != nil {
+	if err := r.lock.Acquire(ctx, 1); err != nil {
 		return err
 	}
-	defer r.turn.Release(1)
+	defer r.lock.Release(1)
 	if !fresh() {
 		began := time.Now()
 		rows, err := r.client.List(ctx)
 		if err != nil {
 			err = fmt.Errorf("cannot list the rows: %w", err)
-			// A caller in a hurry gives up early, and its failure is not the others'.
+			// Do not cache an error that this caller's own deadline may have caused.
 			if _, hurried := ctx.Deadline(); hurried || ctx.Err() != nil {
 				return err
 			}
@@ -83,8 +95,7 @@ func (r *Registry) view(ctx context.Context, fresh func() bool, read func(Live))
 }
 
 func (r *Registry) store(rows []mcpd.Row) {
-	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows))}
-	clear(r.picks)
+	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows)), At: time.Now()}
 	for i := range rows {
 		row := &rows[i]
 		if _, trial := parseTrialName(row.Name); !trial {
@@ -104,9 +115,7 @@ func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
 	for _, step := range plan.Steps {
 		// The row's owner may reach mcpd at another address, or delete the row before this resource's turn.
 		if row := step.Before; row != nil && row.ID != plan.Owned[row.Name] && goal.By.URN != "" {
-			if _, err := r.claims.Add(claims.Row(row.Name, row.ID), goal.By); err != nil {
-				return Plan{}, err
-			}
+			r.claims.Add(claims.Row(row.Name, row.ID), goal.By)
 		}
 		step.hideSecrets(ctx, step.Before)
 		step.hideSecrets(ctx, step.Earlier)
@@ -147,8 +156,8 @@ ways on:
 }
 
 func (r *Registry) locked(f func()) {
-	_ = r.turn.Acquire(context.Background(), 1) // cannot fail without a deadline
-	defer r.turn.Release(1)
+	_ = r.lock.Acquire(context.Background(), 1) // cannot fail without a deadline
+	defer r.lock.Release(1)
 	f()
 }
 
@@ -162,14 +171,7 @@ func (r *Registry) forgetFailure() {
 }
 
 // saw records what a write left in mcpd.
-func (r *Registry) saw(row mcpd.Row) {
-	r.locked(func() {
-		if old := r.live.Rows[row.Name]; old == nil || old.Tier != row.Tier {
-			clear(r.picks)
-		}
-		r.live.Rows[row.Name] = &row
-	})
-}
+func (r *Registry) saw(row mcpd.Row) { r.locked(func() { r.live.Rows[row.Name] = &row }) }
 
 // delete removes a row from mcpd and from the view.
 func (r *Registry) delete(ctx context.Context, name, id string) (found bool, err error) {
@@ -178,7 +180,6 @@ func (r *Registry) delete(ctx context.Context, name, id string) (found bool, err
 			r.live.Trials = slices.DeleteFunc(r.live.Trials, func(row *mcpd.Row) bool { return row.ID == id })
 			if r.live.holds(name, id) {
 				delete(r.live.Rows, name)
-				clear(r.picks)
 			}
 		})
 	}
@@ -196,13 +197,7 @@ func (r *Registry) Resolve(ctx context.Context, tier mcpd.Tier, prefer []string)
 
 // pick returns the name of the real row that fills a tier, and why, with no request.
 func (r *Registry) pick(tier mcpd.Tier) (pick resolver.Result) {
-	r.locked(func() {
-		var ok bool
-		if pick, ok = r.picks[tier]; !ok {
-			pick = resolver.Pick(inTier(r.live.Rows, tier), tier, r.prefer[tier]).Result
-			r.picks[tier] = pick
-		}
-	})
+	r.locked(func() { pick = resolver.Pick(inTier(r.live.Rows, tier), tier, r.prefer[tier]).Result })
 	return pick
 }
 

@@ -5,27 +5,93 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
-// readAgain brings the steps up to date after a wait. It refuses to go on if someone else has changed what was
-// proved, or a field that this run would write over.
-func (r *run) readAgain(ctx context.Context, rows []*rowRun) error {
+// effect is what a run has done to a real row.
+type effect int
+
+const (
+	untouched effect = iota
+	written
+	// inDoubt is a write with no clear answer. The row may hold the old values or the new.
+	inDoubt
+)
+
+// outcome is how one step stands. Each write gives a new one.
+type outcome struct {
+	// Step is the plan's step, or the one that took its place when the rows were read again.
+	Step
+	// Row is the real row as last seen, or nil for none.
+	Row    *mcpd.Row
+	Effect effect
+}
+
+// switchAll writes every row that has not moved yet. If a write fails, it undoes the others.
+func (r *run) switchAll(ctx context.Context) error {
+	var rows []int
+	// Creates go first: they are the likeliest to be refused, and until then no row in use has changed.
+	for _, creating := range []bool{true, false} {
+		for i, o := range r.outcomes {
+			if o.Effect == untouched && creating == (o.Before == nil) {
+				rows = append(rows, i)
+			}
+		}
+	}
+	if err := r.readAgain(ctx, rows...); err != nil {
+		return err
+	}
+	err := guard.Recover(ctx, func() (err error) {
+		for _, i := range rows {
+			if err == nil && ctx.Err() == nil {
+				r.outcomes[i], err = r.move(ctx, r.outcomes[i])
+			}
+		}
+		return errors.Join(interrupted(ctx), err)
+	})
+	if err == nil {
+		return nil
+	}
+	for _, i := range slices.Backward(rows) {
+		var undoErr error
+		if r.outcomes[i], undoErr = r.undo(context.WithoutCancel(ctx), r.outcomes[i]); undoErr != nil {
+			err = errors.Join(err, fmt.Errorf("%s: the undo failed: %w", r.outcomes[i].Label, undoErr))
+		}
+	}
+	return err
+}
+
+// moveOne writes a row that is down. It has nothing to lose, so no later failure undoes it.
+func (r *run) moveOne(ctx context.Context, i int) (err error) {
+	if r.outcomes[i].Effect != untouched {
+		return nil // a switch has failed, and so has its undo
+	}
+	if err = r.readAgain(ctx, i); err == nil {
+		r.outcomes[i], err = r.move(ctx, r.outcomes[i])
+	}
+	return err
+}
+
+// readAgain plans these rows anew after a wait. It refuses to go on if someone else has changed what was proved,
+// or a field that this run would write over.
+func (r *run) readAgain(ctx context.Context, rows ...int) error {
+	if len(rows) == 0 || time.Since(r.planned) <= moment {
+		return nil
+	}
 	var errs []error
 	err := r.viewAfresh(ctx, func(live Live) {
-		for _, row := range r.rows {
-			now := live.Rows[row.Name]
-			if row.now = now; !slices.Contains(rows, row) {
-				continue
+		for _, i := range rows {
+			step := r.plan.Steps[i]
+			now := live.Rows[step.Name]
+			if changed := step.changedBy(now); changed != "" {
+				errs = append(errs, step.changedError(changed))
+			} else {
+				step = step.against(now)
 			}
-			if changed := row.changedBy(now); changed != "" {
-				errs = append(errs, row.changedError(changed))
-				continue
-			}
-			step := newStep(row.Want, now)
-			row.Before, row.Differs, row.Write = step.Before, step.Differs, step.Write
+			r.outcomes[i] = outcome{Step: step, Row: now}
 		}
 	})
 	return errors.Join(append(errs, err)...)
@@ -53,149 +119,49 @@ func (s Step) changedBy(now *mcpd.Row) string {
 	return ""
 }
 
-func (row *rowRun) changedError(change string) error {
-	return fmt.Errorf("%s: someone else %s while this run waited. Their change stays", row.label, change)
+func (s Step) changedError(change string) error {
+	return fmt.Errorf("%s: someone else %s while this run waited. Their change stays", s.Label, change)
 }
 
-// switchAll writes every row or, if a write fails, undoes the others.
-func (r *run) switchAll(ctx context.Context) error {
-	err := guard.Recover(ctx, func() error {
-		// Creates go first: they are the likeliest to be refused, and until then no row in use has changed.
-		for _, creating := range []bool{true, false} {
-			for _, row := range r.rows {
-				if creating == (row.Before == nil) && ctx.Err() == nil {
-					if err := r.move(ctx, row); err != nil {
-						return errors.Join(interrupted(ctx), err)
-					}
-				}
-			}
-		}
-		return interrupted(ctx)
-	})
-	if err == nil {
-		return nil
-	}
-	for _, row := range slices.Backward(r.rows) {
-		if row.written {
-			if undoErr := r.undo(context.WithoutCancel(ctx), row); undoErr != nil {
-				err = errors.Join(err, fmt.Errorf("%s: the undo failed: %w", row.label, undoErr))
-			}
-		}
-	}
-	return err
-}
-
-// moveEach writes rows that have nothing to lose, so none is undone for another's failure.
-func (r *run) moveEach(ctx context.Context, rows []*rowRun) error {
-	var errs []error
-	for _, row := range rows {
-		if ctx.Err() == nil {
-			errs = append(errs, r.move(ctx, row))
-		}
-	}
-	return errors.Join(errs...)
-}
-
-func (r *run) move(ctx context.Context, row *rowRun) error {
-	if len(row.Write) == 0 {
-		return nil
+func (r *run) move(ctx context.Context, o outcome) (outcome, error) {
+	if len(o.Write) == 0 {
+		return o, nil
 	}
 	verb := "update the row"
-	if row.Before == nil {
+	if o.Before == nil {
 		verb = "create the row"
 	}
-	if err := r.write(ctx, row, mcpd.Write{Fields: row.Write, SkipAuthCheck: r.goal.SkipAuthCheck}); err != nil {
-		return r.writeError(row, verb, err)
+	o, err := r.write(ctx, o, mcpd.Write{Fields: o.Write, SkipAuthCheck: r.goal.SkipAuthCheck, Private: o.Before == nil && o.private()})
+	if err != nil {
+		return o, r.writeError(o.Step, verb, err)
 	}
-	if unproved := row.now.Differs(provedPart(row.Target())); r.goal.Verify && len(unproved) > 0 {
-		return row.changedError("gave it " + row.Show(unproved[0], row.now.Fields()[unproved[0]]))
+	if unproved := o.Row.Differs(provedPart(o.Target())); r.goal.Verify && len(unproved) > 0 {
+		return o, o.changedError("gave it " + o.Show(unproved[0], o.Row.Fields()[unproved[0]]))
 	}
-	return nil
+	return o, nil
 }
 
-// write creates or updates the row, and records what mcpd may now hold.
-func (r *run) write(ctx context.Context, row *rowRun, w mcpd.Write) (err error) {
+// write creates or updates the row, and returns what mcpd may now hold.
+func (r *run) write(ctx context.Context, o outcome, w mcpd.Write) (_ outcome, err error) {
 	var now mcpd.Row
-	if row.Before == nil {
-		now, err = r.client.Create(ctx, row.Name, w)
+	if o.Before == nil {
+		now, err = r.client.Create(ctx, o.Name, w)
 	} else {
-		now, err = r.client.Update(ctx, row.Before.ID, w)
+		now, err = r.client.Update(ctx, o.Before.ID, w)
 	}
 	if now.ID != "" {
-		r.observe(row, now)
+		o = r.observe(o, now)
 	}
 	if e := mcpd.Details(err); e.MayHaveApplied && e.Kind != mcpd.Ignored {
-		row.written, row.unsure = true, true
+		o.Effect = inDoubt
 	}
-	return err
+	return o, err
 }
 
-func (r *run) observe(row *rowRun, now mcpd.Row) {
+func (r *run) observe(o outcome, now mcpd.Row) outcome {
 	r.saw(now)
-	row.now, row.unsure = &now, false
-	row.written = row.Before == nil || len(now.Differs(row.earlierValues())) > 0
-}
-
-// earlierValues returns what the written fields held before.
-func (row *rowRun) earlierValues() mcpd.Fields {
-	before, fields := row.Before.Fields(), mcpd.Fields{}
-	for field := range row.Write {
-		fields[field] = before[field]
+	if o.Row, o.Effect = &now, untouched; o.Before == nil || len(now.Differs(o.earlierValues())) > 0 {
+		o.Effect = written
 	}
-	if row.Before.Tier == "" {
-		delete(fields, mcpd.FieldTier) // a tier cannot be cleared
-	}
-	return fields
-}
-
-func (r *run) undo(ctx context.Context, row *rowRun) error {
-	if row.Before == nil {
-		return r.undoCreate(ctx, row)
-	}
-	earlier := row.earlierValues()
-	if !row.unsure {
-		// The failure may have taken a while, and what someone else has written since is not ours to undo.
-		if now, err := r.client.Get(ctx, row.Before.ID); err == nil {
-			for _, field := range now.Differs(row.now.Fields()) {
-				delete(earlier, field)
-				delete(row.Write, field)
-			}
-			r.observe(row, now)
-		}
-	}
-	var err error
-	if row.written {
-		// The earlier backend may be stopped, and a check of its key must not block the way back.
-		err = r.write(ctx, row, mcpd.Write{Fields: earlier, SkipAuthCheck: true})
-	}
-	if err != nil && row.unsure {
-		if now, readErr := r.client.Get(ctx, row.Before.ID); readErr == nil {
-			r.observe(row, now)
-		}
-	}
-	if !row.written {
-		return nil
-	}
-	return err
-}
-
-func (r *run) undoCreate(ctx context.Context, row *rowRun) error {
-	if row.now == nil {
-		now, err := r.client.Get(ctx, row.Name)
-		switch {
-		case mcpd.IsNotFound(err):
-			row.written, row.unsure = false, false
-			return nil
-		case err != nil:
-			return err
-		case now.Virtual() || len(now.Differs(row.Write)) > 0:
-			return fmt.Errorf("the row of that name (id %s) is not as it was sent, so it may be someone else's and is left alone", now.ID)
-		}
-		r.observe(row, now)
-	}
-	if _, err := r.delete(ctx, row.Name, row.now.ID); err != nil {
-		return err
-	}
-	row.now, row.written, row.unsure = nil, false, false
-	return nil
+	return o
 }
