@@ -3,7 +3,10 @@
 package tests
 
 import (
+	"bytes"
 	"net/http"
+	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -66,4 +69,28 @@ resources:
 	e.Mcpd.Route(address, e.Mcpd.Gateway)
 	e.Mcpd.Gateway.Imitate(mcpdtest.LlamaCpp)
 	assert.EqualError(t, client.Probe(t.Context(), heavy), live.Error())
+}
+
+func TestLiveLlamaCppWithOneSlot(t *testing.T) {
+	e, llama, watch := newEngine(t), freePort(t), freePort(t)
+	startRouter(t, llama, 1, oldFast, oldHeavy, newFast, newHeavy)
+	e.Mcpd.Route(llama.url(), proxyTo(t, llama.url()))
+	e.Mcpd.Gateway.Serve() // only the real one can answer
+	for _, models := range [][2]string{{oldFast, oldHeavy}, {newFast, newHeavy}, {oldFast, oldHeavy}} {
+		e.llm("llm", "url: '"+llama.url()+"', servedModel: "+models[0], "")
+		e.Up()
+		e.holds(models[0], models[1])
+		e.Run("mcpctl-tiers", "check")
+	}
+	assert.True(t, slices.ContainsFunc(e.Mcpd.Requests(mcpdtest.Infer), func(r mcpdtest.Request) bool { return r.Status == http.StatusInternalServerError }),
+		"two probes did collide")
+
+	cmd, log := e.Command(t.Context(), "mcpctl-tiers", "watch", "--listen", watch.host(), "--interval", "3s"), &bytes.Buffer{}
+	cmd.Stderr = log
+	e.Mcpd.ClearLog()
+	stop := start(t, cmd, watch.url()+"/healthz")
+	eventually(t, func() bool { return len(e.Mcpd.Requests(mcpdtest.List)) > 4 }, "the watch does not check")
+	assert.Len(t, regexp.MustCompile(`mcpctl_tier_up\{.*\} 1`).FindAllString(get(watch.url()+"/metrics"), -1), 2)
+	stop()
+	assert.NotContains(t, log.String(), "is down")
 }

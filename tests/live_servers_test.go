@@ -127,10 +127,16 @@ func (p *port) free() {
 
 // startLlama runs a real llama.cpp that serves exactly these models.
 func startLlama(t *testing.T, at *port, models ...string) (stop func()) {
+	return startRouter(t, at, len(models), models...)
+}
+
+// startRouter is startLlama for a server that holds this many of the models at a time.
+func startRouter(t *testing.T, at *port, slots int, models ...string) (stop func()) {
 	dir := t.TempDir()
 	for _, model := range models {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, model+".gguf"), tinyModel(), 0o600))
 	}
 	return start(t, exec.Command(conda(t, "tools", "llama-server"),
-		"--offline", "--host", "127.0.0.1", "--port", fmt.Sprint(at.number), "--models-dir", dir, "--threads", "1"), at.url()+"/v1/models")
+		"--offline", "--host", "127.0.0.1", "--port", fmt.Sprint(at.number), "--models-dir", dir,
+		"--models-max", fmt.Sprint(slots), "--threads", "1"), at.url()+"/v1/models")
 }

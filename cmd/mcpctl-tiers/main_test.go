@@ -176,7 +176,7 @@ func TestEachEntryOfCheckHasACause(t *testing.T) {
 	status, _, _ := h.run("check", "--all")
 	assert.Equal(t, 1, status)
 	_, stdout, _ := h.run("check", "--all")
-	assert.Regexp(t, `other fast +gemini +flash +FAILED: cannot_infer\nother heavy +cloud +retired +FAILED: unknown_model\n$`, stdout)
+	assert.Regexp(t, `other fast +gemini +flash +FAILED: cannot_infer\nother heavy +cloud +retired +FAILED: unknown_model\nnote: zz-trial-x is a trial row.*left behind.*\n$`, stdout)
 
 	h.Remove("vllm-think")
 	h.Remove("cloud")

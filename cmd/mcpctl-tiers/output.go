@@ -41,6 +41,9 @@ func checkTable(r tiers.CheckReport) [][]string {
 		}
 		rows = append(rows, []string{strings.TrimSpace(c.Check + " " + c.Tier), c.Name, c.Model, result})
 	}
+	for _, note := range r.Notes {
+		rows = append(rows, []string{"note: " + note})
+	}
 	return rows
 }
 

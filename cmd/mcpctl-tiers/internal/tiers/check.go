@@ -3,23 +3,27 @@ package tiers
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
+	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
-// maxProbes bounds the inferences that are under way at once.
-const maxProbes = 8
+const (
+	// maxProbes bounds the inferences that are under way at once.
+	maxProbes = 8
+	// maxRows bounds the rows that are being checked at once. One that has failed waits a second for its next try.
+	maxRows = 256
+)
 
 // CheckReport says whether the rows answer.
 type CheckReport struct {
-	OK     bool    `json:"ok"`
-	Checks []Check `json:"checks"`
+	OK     bool     `json:"ok"`
+	Checks []Check  `json:"checks"`
+	Notes  []string `json:"notes,omitempty" jsonschema:"what is worth knowing, but fails no check"`
 }
 
 // Check says whether one row answers.
@@ -49,7 +53,7 @@ func (c Check) with(p problem) Check {
 func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 	choices := t.Resolver.Explain(ctx, Both...)
 	var probing errgroup.Group
-	probing.SetLimit(maxProbes)
+	probing.SetLimit(maxRows)
 	probed := map[string]*Check{}
 	probe := func(row resolver.Candidate, pinned bool) *Check {
 		if probed[row.Name] == nil {
@@ -85,9 +89,7 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 			continue
 		}
 		for _, row := range choice.Rows[1:] {
-			if !strings.HasPrefix(row.Name, mcpd.TrialPrefix) {
-				entries = append(entries, entry{"other", string(Both[i]), probe(row, false)})
-			}
+			entries = append(entries, entry{"other", string(Both[i]), probe(row, false)})
 		}
 	}
 	_ = probing.Wait() // each result holds its own failure
@@ -103,6 +105,13 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 		}
 		report.Checks = append(report.Checks, c)
 	}
+	for _, choice := range choices {
+		for _, skip := range choice.Skipped {
+			if all && (&mcpd.Row{Name: skip.Name}).Trial() {
+				report.Notes = append(report.Notes, fmt.Sprintf("%s is a trial row. Unless a pulumi up is running, it was left behind: delete it in mcpd", skip.Name))
+			}
+		}
+	}
 	report.OK = wrong.Status == Fine
 	return report, wrong.orNil()
 }
@@ -114,17 +123,13 @@ func Miss(choice resolver.Choice) Check {
 
 // Probe is the check of one row.
 func (t *Tiers) Probe(ctx context.Context, row resolver.Candidate, pinned bool) Check {
-	ctx, cancel := t.forModel(ctx)
-	defer cancel()
-	c, start := Check{Name: row.Name, Model: row.Model}, time.Now()
-	err := guard.Recover(ctx, func() (err error) {
-		if err = mcpd.CanInfer(row.Type); err == nil {
-			c.AnsweredBy, err = t.Client.Await(ctx, row.Name, mcpd.For(t.Timeout))
-		}
-		return err
-	})
-	if c.Latency = time.Since(start); c.AnsweredBy == row.Model {
-		c.AnsweredBy = ""
+	last := measure.Measurement{Err: mcpd.CanInfer(row.Type)}
+	if last.Err == nil {
+		last = t.settle(ctx, measure.Subject{Row: row.Name})
+	}
+	c, err := Check{Name: row.Name, Model: row.Model, Latency: last.Took}, last.Err
+	if last.Reply.Model != row.Model {
+		c.AnsweredBy = last.Reply.Model
 	}
 	if c.LatencyMs = c.Latency.Milliseconds(); err == nil {
 		c.OK, c.Cause = true, "ok"
@@ -135,4 +140,25 @@ func (t *Tiers) Probe(ctx context.Context, row resolver.Candidate, pinned bool) 
 		label += fmt.Sprintf(" (model %q)", row.Model)
 	}
 	return c.with(rowProblem(fmt.Errorf("%s does not answer: %w", label, err), pinned))
+}
+
+// settle tries a row until it has answered or has failed for certain, and returns the measurement that shows which.
+func (t *Tiers) settle(ctx context.Context, subject measure.Subject) measure.Measurement {
+	log, rule := measure.Log{}, measure.Rule{Limit: t.ModelTimeout, Patience: t.Timeout}
+	measure.Run(ctx, t.turns, log, t.send, func(now time.Time) measure.Next {
+		reading := log.Read(subject, rule)
+		next := measure.Next{Now: now, Stop: reading.State != measure.Open}
+		next.Follow(reading)
+		return next
+	})
+	if reading := log.Read(subject, rule); reading.State != measure.Open {
+		return reading.Last
+	}
+	return measure.Measurement{Err: context.Cause(ctx)}
+}
+
+func (t *Tiers) send(ctx context.Context, try measure.Try) (mcpd.Reply, error) {
+	question := mcpd.Ping()
+	question.Form = try.Form
+	return t.Client.Try(ctx, try.Row, question)
 }

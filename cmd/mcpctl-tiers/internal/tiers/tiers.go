@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
@@ -19,6 +20,8 @@ type Tiers struct {
 	Client                *mcpd.Client
 	Resolver              *resolver.Resolver
 	Timeout, ModelTimeout time.Duration
+
+	turns *measure.Turns
 }
 
 // Connect checks the configuration. It makes no request, so an mcpd that is merely down is not fatal.
@@ -31,7 +34,7 @@ func Connect(config mcpd.Config, modelTimeout time.Duration) (*Tiers, error) {
 		return nil, err
 	}
 	r, err := resolver.New(client, resolver.WithMaxAge(0), resolver.WithTimeout(config.Timeout))
-	return &Tiers{client, r, config.Timeout, modelTimeout}, err
+	return &Tiers{client, r, config.Timeout, modelTimeout, measure.NewTurns(maxProbes)}, err
 }
 
 // ResolveReport is who fills each tier.
@@ -75,7 +78,7 @@ func (t *Tiers) Resolve(ctx context.Context, asked ...resolver.Tier) (ResolveRep
 
 // Ask sends one prompt to a tier. Its error is a Failure.
 func (t *Tiers) Ask(ctx context.Context, tier resolver.Tier, prompt string) (resolver.Answer, error) {
-	ctx, cancel := t.forModel(ctx)
+	ctx, cancel := context.WithTimeoutCause(ctx, t.ModelTimeout, fmt.Errorf("no answer within %s", t.ModelTimeout))
 	defer cancel()
 	answer, err := t.Resolver.Infer(ctx, tier, mcpd.Prompt(prompt))
 	var wrong Failure
@@ -85,8 +88,4 @@ func (t *Tiers) Ask(ctx context.Context, tier resolver.Tier, prompt string) (res
 		wrong.add(rowProblem(fmt.Errorf("%w\n  Its model is %q", err, answer.Model), false))
 	}
 	return answer, wrong.orNil()
-}
-
-func (t *Tiers) forModel(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, t.ModelTimeout, fmt.Errorf("no answer within %s", t.ModelTimeout))
 }

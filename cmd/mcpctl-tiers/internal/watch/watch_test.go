@@ -87,6 +87,17 @@ func TestASlowTierDoesNotHoldUpTheOther(t *testing.T) {
 	})
 }
 
+func TestOneBadReplyOrOneSlotShowsNoTierAsDown(t *testing.T) {
+	onFakeClock(t, func(_ *testing.T, w watching) {
+		w.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Times: 1, Status: 400, Body: `{"error":{"message":"Invalid model name passed in model=x"}}`})
+		for range 3 {
+			time.Sleep(interval)
+			w.shows(`mcpctl_tier_up{tier="fast"} 1`, `mcpctl_tier_up{tier="heavy"} 1`)
+			w.Gateway.HoldOneModel(4 * time.Second)
+		}
+	})
+}
+
 func TestLosingMcpdIsDownWithItsOwnCause(t *testing.T) {
 	for cause, fault := range map[string]mcpdtest.Fault{"unreachable": {Hang: true}, "refused": {Status: 401}, "rate_limited": {Status: 429}} {
 		onFakeClock(t, func(t *testing.T, w watching) {
