@@ -105,6 +105,7 @@ func TestAnyOtherRequestIsAnErrorThatSaysWhatIsAccepted(t *testing.T) {
 			{"POST", chatURL, `{"model":"gpt-4o"}`, `the model "gpt-4o"`}, {"POST", chatURL, `{"messages":[]}`, `the model ""`},
 			{"POST", chatURL, `{"model":1}`, "cannot be read"}, {"POST", chatURL, `[]`, "not a JSON object"}, {"POST", chatURL, "", "expected"},
 			{"POST", chatURL, `{"model":"fast","a":"b`, "cannot be read"}, {"POST", chatURL, `{"model":"fast"`, "cannot be read"},
+			{"POST", chatURL, `{"model":"fast","n":tru}`, "invalid character"}, {"POST", chatURL, aChat + aChat, "not one whole JSON object"},
 		} {
 			_, err := send(t, r, c[0], c[1], c[2], nil)
 			assert.ErrorContains(t, err, `expected a POST to /chat/completions whose model is "fast" or "heavy"`, c)

@@ -24,7 +24,7 @@ func (b bench) chat() {
 	r, err := resolver.New(client)
 	must(err)
 
-	fmt.Printf("\nA chat through HTTPClient against the same call straight to the row (goal: 1.1x, and 1.5x at 1 MiB)\n")
+	fmt.Printf("\nA chat through HTTPClient against the same call straight to the row\n")
 	const code = "func main() {\n\tfmt.Println(\"a line of code, with quotes & <escapes>\")\n}\n"
 	for _, c := range []struct {
 		what, prompt string
