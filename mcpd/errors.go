@@ -63,33 +63,34 @@ func (k Kind) Temporary() bool {
 type Error struct {
 	// Kind is the cause.
 	Kind Kind
-	// Status is the HTTP status of the reply. It is 0 when no usable reply came.
+	// Status is the HTTP status of the reply. It is 0 when no usable reply came. When [Client.Forward] finds an error
+	// inside a 200, it is the status that the error names, or else 502.
 	Status int
 	// Message is the server's own words, or else what went wrong.
 	Message string
 	// RetryAfter is how long the server asked us to wait.
 	RetryAfter time.Duration
-	// MayHaveApplied is set when a write may have changed the row, or a prompt may have reached the model, all the same.
+	// MayHaveApplied is set when a write may have changed the row, or a prompt may have reached the model, despite the failure.
 	MayHaveApplied bool
 	// Fields lists what mcpd did not store, when Kind is Ignored.
 	Fields []Field
 
 	peer   string
 	cause  error
-	header http.Header // of the refusal, for Response
-	body   []byte
+	header http.Header    // the refusal's headers, for Response
+	body   map[string]any // the refusal in OpenAI's shape, with secrets masked
 }
 
 func (e *Error) Error() string {
 	switch {
+	case e.peer == "":
+		return e.Message
 	case e.Status != 0:
 		return fmt.Sprintf("%s answered HTTP %d: %s", e.peer, e.Status, e.Message)
 	case e.Kind == NoAnswer:
 		return fmt.Sprintf("stopped waiting for the model's answer through %s: %s", e.peer, e.Message)
 	case e.Kind == Unreachable:
 		return fmt.Sprintf("%s is unreachable: %s", e.peer, e.Message)
-	case e.peer == "":
-		return e.Message
 	}
 	return fmt.Sprintf("cannot use %s: %s", e.peer, e.Message)
 }

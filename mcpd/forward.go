@@ -3,14 +3,11 @@ package mcpd
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 	"strings"
-
-	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
 // RawChat is an OpenAI chat request that names no model.
@@ -21,66 +18,46 @@ type RawChat struct {
 	Stream bool
 }
 
-// Forward sends a chat to the named row, with mcpd's token. It returns a 2xx reply unread, and the caller closes its
-// body. Like Infer, it never sends a prompt that may have reached the model again.
-func (c *Client) Forward(ctx context.Context, name string, chat RawChat) (resp *http.Response, _ error) {
-	err := c.do(ctx, request{
-		method: http.MethodPost, path: inferPath(name), header: chat.Header, body: chat.Body, inference: true,
-		keep: func(kept *http.Response) { resp = kept },
+// Forward sends a chat to the named row, with mcpd's token, and returns its 2xx reply. The caller closes the body.
+// Like Infer, it never resends a prompt that may have reached the model.
+//
+// An error inside a 200 is returned as the refusal that it stands for. So for a stream, Forward waits for the first
+// event, and on an [Client.Impatient] client for the first content. If the stream fails after that, its last event is the error
+// in OpenAI's shape, and reading on returns an [Error].
+func (c *Client) Forward(ctx context.Context, name string, chat RawChat) (*http.Response, error) {
+	var kept *http.Response
+	keep := func(ctx context.Context, resp *http.Response) error {
+		kept = resp
+		if chat.Stream || strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+			return openStream(ctx, resp, c.impatient)
+		}
+		return checkWhole(ctx, resp)
+	}
+	if err := c.do(ctx, request{method: http.MethodPost, path: inferPath(name), header: chat.Header, body: chat.Body, inference: true, keep: keep}); err != nil {
+		return nil, err
+	}
+	return kept, nil
+}
+
+// checkWhole fails a reply that holds an error in place of an answer. Any other reply is left for the caller to read.
+func checkWhole(ctx context.Context, resp *http.Response) error {
+	head, err := io.ReadAll(io.LimitReader(resp.Body, maxReply))
+	if err != nil {
+		return err
+	}
+	if failure, _ := inspect(head); failure != nil {
+		return refusalInside(ctx, failure)
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(head), resp.Body), resp.Body}
+	return nil
+}
+
+// dropLogin removes the headers of a reply that could hand our login to the caller.
+func dropLogin(header http.Header, token string) {
+	maps.DeleteFunc(header, func(name string, values []string) bool {
+		return name == "Set-Cookie" || token != "" && slices.ContainsFunc(values, func(value string) bool { return strings.Contains(value, token) })
 	})
-	if err == nil && chat.Stream {
-		resp.Body = &eventStream{ReadCloser: resp.Body}
-	}
-	return resp, err
-}
-
-// bodyToPassOn is the body of a refusal as it came, unless its message had a secret in it.
-func bodyToPassOn(body []byte, object map[string]any, message string) []byte {
-	if !strings.Contains(message, redact.Mask) {
-		return body
-	}
-	inner, _ := object["error"].(map[string]any)
-	return openAIError(message, inner["type"], inner["code"])
-}
-
-func openAIError(message string, errorType, code any) []byte {
-	body, _ := json.Marshal(map[string]any{"error": map[string]any{"message": message, "type": errorType, "code": code}}) // all came from JSON
-	return body
-}
-
-// Response gives a failed Forward as an HTTP reply: the refusal as it came but for secrets, or else a 502 in OpenAI's shape.
-// If the prompt may have reached the model, the reply tells OpenAI's clients not to send it again.
-func (e *Error) Response() *http.Response {
-	status, header, body := e.Status, e.header.Clone(), e.body
-	if status < http.StatusBadRequest {
-		status, header = http.StatusBadGateway, http.Header{"Content-Type": {"application/json"}}
-		body = openAIError(e.Error(), e.Kind, nil)
-	}
-	if header == nil {
-		header = http.Header{}
-	}
-	if header.Del("Content-Length"); e.MayHaveApplied {
-		header.Set("X-Should-Retry", "false")
-	}
-	return &http.Response{
-		StatusCode: status, Status: fmt.Sprintf("%d %s", status, http.StatusText(status)), Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
-		Header: header, Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
-	}
-}
-
-// eventStream fails a stream that stops without its last event, which OpenAI's clients would take for a whole answer.
-type eventStream struct {
-	io.ReadCloser
-	tail []byte
-}
-
-func (s *eventStream) Read(p []byte) (int, error) {
-	const keep = 64
-	n, err := s.ReadCloser.Read(p)
-	s.tail = append(s.tail, p[max(n-keep, 0):n]...)
-	s.tail = append(s.tail[:0], s.tail[max(len(s.tail)-keep, 0):]...)
-	if errors.Is(err, io.EOF) && !bytes.HasSuffix(bytes.TrimSpace(s.tail), []byte("[DONE]")) {
-		err = fmt.Errorf("the reply is no whole stream, since it ended without data: [DONE]: %w", io.ErrUnexpectedEOF)
-	}
-	return n, err
 }

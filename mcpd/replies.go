@@ -17,7 +17,10 @@ import (
 )
 
 const (
-	maxErrorBody    = 64 << 10
+	// maxErrorBody is how much of a refusal is read. Some servers quote the whole prompt in one.
+	maxErrorBody = 4 << 20
+	// maxErrorText is how much of a refusal is searched for its cause, and the largest one that is passed on whole.
+	maxErrorText    = 64 << 10
 	maxErrorMessage = 600
 )
 
@@ -68,7 +71,7 @@ var compiledWords = sync.OnceValue(func() (compiled []*regexp.Regexp) {
 	return compiled
 })
 
-// byStatus reads what words do not decide. Some statuses mean one thing from mcpd, and another from a backend.
+// byStatus gives the meaning when no row of byWords matches. Some statuses mean one thing from mcpd, and another from a backend.
 var byStatus = map[int]struct{ mcpd, backend meaning }{
 	400: {meaning{BadRequest, true}, meaning{BadRequest, true}},
 	401: {meaning{TokenRefused, true}, meaning{BadKey, true}},
@@ -101,14 +104,24 @@ var innerStatus = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:http|status|code|returned|error|failure|adapter|upstream)\W{1,3}([45]\d\d)\b`)
 })
 
+// statusIn returns the HTTP status that an error's text names, or 0.
+func statusIn(text string) (status int) {
+	if m := innerStatus().FindStringSubmatch(searchable(text)); m != nil {
+		status, _ = strconv.Atoi(m[1])
+	}
+	return status
+}
+
+func searchable(text string) string { return strings.ToLower(text[:min(len(text), maxErrorText)]) }
+
 var proxyPage = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`<html|no healthy upstream|upstream connect error`) })
 
 // inferenceMeaning reads the failure of an inference. text is all of its body, and object that body as JSON, if it is.
 func inferenceMeaning(status int, text string, object map[string]any) meaning {
-	text = strings.ToLower(text)
+	text = searchable(text)
 	_, nested := object["error"].(map[string]any)
 	fromBackend := nested || object["object"] == "error" || object["detail"] != nil
-	// LiteLLM adds what became of its fallbacks. The cause is the route's own, but either may have had the prompt.
+	// LiteLLM appends the errors of its fallbacks. The first error is the cause, but any of the backends may have got the prompt.
 	if own, fallback, ok := strings.Cut(text, "error doing the fallback"); ok {
 		read := inferenceMeaning(status, own, object)
 		return meaning{read.kind, read.unread && inferenceMeaning(status, strings.ReplaceAll(fallback, "error doing the fallback", ""), object).unread}
@@ -116,13 +129,10 @@ func inferenceMeaning(status int, text string, object map[string]any) meaning {
 	if status == http.StatusNotFound && strings.Contains(text, "llm not found") {
 		return statusMeaning(status, false) // the row's name could hold any of the words
 	}
-	// A 502 of mcpd's, or a 200 that broke off, stands for the failure inside it.
+	// mcpd's 502, and a 200 that holds an error, only wrap a backend's failure, so read the status that the text names.
 	wrapped := status == http.StatusOK || status == http.StatusBadGateway && object["error"] != nil
 	if wrapped {
-		status, fromBackend = http.StatusInternalServerError, true
-		if m := innerStatus().FindStringSubmatch(text); m != nil {
-			status, _ = strconv.Atoi(m[1])
-		}
+		status, fromBackend = cmp.Or(statusIn(text), http.StatusInternalServerError), true
 	}
 	// A proxy's own page may be about mcpd or about the backend, so it proves nothing of the row.
 	if object == nil && status >= http.StatusInternalServerError && !wrapped && proxyPage().MatchString(text) {
@@ -133,7 +143,7 @@ func inferenceMeaning(status int, text string, object map[string]any) meaning {
 		return read
 	}
 	for i, words := range compiledWords() {
-		// Waiting ends no refusal of a key or of a request, whatever else it says.
+		// A refused key or request is never temporary, even if its text also says something like "timeout".
 		if row := byWords[i]; words.MatchString(text) && (!row.kind.Temporary() || read.kind != BadKey && read.kind != BadRequest) {
 			return meaning{row.kind, row.unread && status != http.StatusGatewayTimeout}
 		}
@@ -143,7 +153,7 @@ func inferenceMeaning(status int, text string, object map[string]any) meaning {
 
 // refusal reads a reply that is not 2xx.
 func refusal(ctx context.Context, resp *http.Response, inference bool) *Error {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // the status is the answer; the body only adds to it
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxErrorBody)) // if the body breaks off, the status is still worth reporting
 	var object map[string]any
 	message := string(body)
 	if json.Unmarshal(body, &object) == nil {
@@ -158,17 +168,31 @@ func refusal(ctx context.Context, resp *http.Response, inference bool) *Error {
 	case resp.StatusCode == http.StatusUnprocessableEntity && object["status"] != nil: // mcpd tried the row's key
 		read.kind = BadKey
 	default:
-		read.unread = resp.StatusCode < http.StatusInternalServerError // a write can land whatever a proxy says
+		read.unread = resp.StatusCode < http.StatusInternalServerError // after a 5xx from a proxy, mcpd may still apply a write
 	}
 	masking := read.kind
 	if inference && (read.kind == TokenRefused || read.kind == Forbidden) {
 		masking = BadKey // it may be a backend's refusal, in mcpd's own shape
 	}
-	message = masked(ctx, masking, message, maxErrorBody)
-	return &Error{
+	message = cmp.Or(strings.TrimSpace(message), http.StatusText(resp.StatusCode))
+	e := &Error{
 		Kind: read.kind, Status: resp.StatusCode, MayHaveApplied: !read.unread, RetryAfter: retryAfter(resp.Header.Get("Retry-After")),
-		Message: cmp.Or(redact.Cut(message, maxErrorMessage), http.StatusText(resp.StatusCode)), header: resp.Header,
-		body: bodyToPassOn(body, object, message),
+		Message: printable(ctx, masking, message), header: resp.Header,
+	}
+	if inference {
+		e.body = serverError{object, message, len(body)}.inOpenAIShape(ctx, e.Kind, masking)
+	}
+	return e
+}
+
+// refusalInside reads an error that came inside a 200 as if the server had sent it as a refusal. object is the error
+// as the body of that refusal would hold it.
+func refusalInside(ctx context.Context, object map[string]any) *Error {
+	text, _ := json.Marshal(object) // it came from JSON
+	read, message := inferenceMeaning(http.StatusOK, string(text), nil), words(object)
+	return &Error{
+		Kind: read.kind, Status: cmp.Or(statusIn(string(text)), http.StatusBadGateway), MayHaveApplied: !read.unread,
+		Message: printable(ctx, read.kind, message), body: serverError{object, message, len(text)}.inOpenAIShape(ctx, read.kind, read.kind),
 	}
 }
 

@@ -22,9 +22,10 @@ type request struct {
 	path   string // already escaped
 	header http.Header
 	body   []byte
-	// decode reads a 2xx reply, once for each try that gets one. Or else keep takes it, unread.
+	// decode reads a 2xx reply, once for each try that gets one.
 	decode func(context.Context, *json.Decoder) error
-	keep   func(*http.Response)
+	// keep replaces decode for a reply that is passed on. Unless it fails, it takes over closing the body.
+	keep func(context.Context, *http.Response) error
 	// inference marks a call that a model answers. Its reply may take as long to begin as the context allows.
 	inference bool
 	// landed makes the request a write. After a try with no clear answer it reads whether the write took effect.
@@ -51,7 +52,7 @@ func (c *Client) do(ctx context.Context, req request) error {
 			return nil
 		}
 		c.explain(ctx, failure, req, token)
-		// An earlier try can land late, so the doubt lasts.
+		// A timed-out attempt may still be applied, so keep MayHaveApplied set on later attempts.
 		unclear = unclear || failure.MayHaveApplied
 		failure.MayHaveApplied = unclear
 		if unclear && req.landed != nil {

@@ -20,7 +20,7 @@ import (
 // maxReply is the size of the largest reply that is read into memory.
 const maxReply = 32 << 20
 
-// A write in flight may outlive its caller by this much, so that it cannot land after its own undo.
+// A write keeps running for this long after its caller cancels. Otherwise mcpd could apply it after we have undone it.
 const writeGrace = 3 * time.Second
 
 var defaultTransport = &http.Transport{
@@ -41,16 +41,21 @@ func (c *Client) try(caller context.Context, req request, token string) *Error {
 	if !req.inference {
 		begin()
 	}
+	ctx = redact.Scope(ctx)
+	redact.Add(ctx, token)
 	resp, err := c.send(ctx, req, token)
 	if err == nil && resp.StatusCode/100 == 2 && req.keep != nil {
 		resp.Body = keptBody{resp.Body, cancel}
-		req.keep(resp)
-		return nil
+		if err = req.keep(ctx, resp); err == nil {
+			return nil
+		}
+		defer func() { _ = resp.Body.Close() }()
 	}
 	defer func() { begin().Stop(); cancel(nil) }()
-	ctx = redact.Scope(ctx)
-	redact.Add(ctx, token)
-	if err != nil {
+	var inside *Error
+	if errors.As(err, &inside) {
+		return inside
+	} else if err != nil {
 		return lost(ctx, err, req.inference && caller.Err() != nil)
 	}
 	defer func() { _ = resp.Body.Close() }()
@@ -67,7 +72,6 @@ func (c *Client) try(caller context.Context, req request, token string) *Error {
 			err = errors.New("more follows the JSON value")
 		}
 	}
-	var inside *Error
 	switch {
 	case errors.As(reply.err, new(*http.MaxBytesError)):
 		return badReply("its reply is larger than the limit of %d MiB", maxReply>>20)
@@ -114,14 +118,18 @@ func (c *Client) send(ctx context.Context, req request, token string) (*http.Res
 	if token != "" {
 		r.Header.Set("Authorization", "Bearer "+token)
 	}
-	return c.transport.RoundTrip(r)
+	resp, err := c.transport.RoundTrip(r)
+	if err == nil && req.keep != nil {
+		dropLogin(resp.Header, token)
+	}
+	return resp, err
 }
 
 func badReply(format string, args ...any) *Error {
 	return &Error{Kind: BadReply, Message: fmt.Sprintf(format, args...), MayHaveApplied: true}
 }
 
-// lost reads a broken connection. When the caller gave up on a model, that says nothing against mcpd.
+// lost describes a broken connection. gaveUp means that the caller stopped waiting for a model, which is not mcpd's fault.
 func lost(ctx context.Context, err error, gaveUp bool) *Error {
 	if errors.As(err, new(*tls.CertificateVerificationError)) || errors.As(err, new(tls.RecordHeaderError)) {
 		return &Error{Kind: BadReply, Message: printable(ctx, BadReply, err.Error())}
@@ -143,7 +151,7 @@ func lost(ctx context.Context, err error, gaveUp bool) *Error {
 	return e
 }
 
-// keptBody ends its try when it is closed.
+// keptBody cancels its request's context when it is closed.
 type keptBody struct {
 	io.ReadCloser
 	cancel context.CancelCauseFunc

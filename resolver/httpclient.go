@@ -19,7 +19,8 @@ const accepted = `expected a POST to /chat/completions whose model is "fast" or 
 
 // HTTPClient returns a client for any OpenAI library. It takes a chat completion whose model is a tier, whatever its
 // host, and sends it to that tier's row through mcpd: without model, with mcpd's token in place of the library's key,
-// and otherwise as it came. The reply passes through unbuffered. It dials nothing but mcpd.
+// and otherwise as it came. A stream passes through event by event, and a refusal comes in OpenAI's shape.
+// It dials nothing but mcpd.
 //
 // Any other request is an error, and so is a tier with no row, which is a [MissError].
 func (r *Resolver) HTTPClient() *http.Client { return &http.Client{Transport: byTier{r}} }
@@ -35,7 +36,7 @@ func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 		resp, err = client.Forward(req.Context(), row.Name, chat) //nolint:bodyclose // the caller closes it
 		return err
 	})
-	// An OpenAI library sends a request again after any error of its transport, so only a reply can stop it.
+	// OpenAI's libraries retry after any error from the transport. Only a reply can tell them not to.
 	if e := mcpd.Details(err); (e.Status >= http.StatusBadRequest || e.MayHaveApplied) && req.Context().Err() == nil && !errors.As(err, new(*MissError)) {
 		resp, err = e.Response(), nil
 	}

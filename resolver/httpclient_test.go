@@ -128,8 +128,8 @@ func TestAFailureComesAsAReplyThatSaysWhetherToRetry(t *testing.T) {
 		status      int
 		body, retry string
 	}{
-		{mcpdtest.Fault{Status: 400, Body: `{"error":{"code":"too_long"}}`}, 400, `{"error":{"code":"too_long"}}`, ""},
-		{mcpdtest.Fault{Status: 504, Body: "<html>"}, 504, "<html>", "false"},
+		{mcpdtest.Fault{Status: 400, Body: `{"error":{"code":"too_long"}}`}, 400, `"code":"too_long"`, ""},
+		{mcpdtest.Fault{Status: 504, Body: "upstream timed out"}, 504, `"message":"upstream timed out"`, "false"},
 		{mcpdtest.Fault{Drop: true}, 502, "is unreachable", "false"},
 	} {
 		onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
