@@ -136,7 +136,8 @@ func TestBadArguments(t *testing.T) {
 	a.fails("check_tiers", args{"password": "hunter2"}, "It accepts no parameters")
 	a.fails("ask_tier", args{"tier": "fast", "prompt": " "}, "prompt: expected text that is not blank")
 	a.fails("ask_tier", args{"tier": "fast", "prompt": strings.Repeat("x", 1<<20+1)}, "at most 1 MiB")
-	a.fails("ask", nil, "expected one of ask_tier, check_tiers, resolve_tier")
+	_, err := a.CallTool(t.Context(), &mcp.CallToolParams{Name: "ask"})
+	assert.ErrorContains(t, err, "expected one of ask_tier, check_tiers, resolve_tier")
 	assert.Empty(t, h.Requests())
 	assert.NotContains(t, a.log(), "hunter2")
 	for _, line := range logLines(t, a.log()) {

@@ -145,6 +145,38 @@ func TestSoakWithStderrUnread(t *testing.T) {
 	assert.Greater(t, dropped, 3000, "the count comes once stderr is read")
 }
 
+func TestALineOfManySmallValuesTakesUnder200MB(t *testing.T) {
+	const nearLimit = 7<<20 - 200
+	many := func(size int) string { return "[" + strings.Repeat("{},", size/3) + "0]" }
+	call := func(params string) string {
+		return `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"resolve_tier",` + params + `}}`
+	}
+	var names strings.Builder
+	for i := int64(0); names.Len() < nearLimit; i++ {
+		fmt.Fprintf(&names, `%q:0,`, strconv.FormatInt(i, 36))
+	}
+	for want, line := range map[string]string{
+		"limit of 7 MiB": many(15 << 20), "batches": many(nearLimit), "limit of 256 KiB": call(`"_meta":{"a":` + many(nearLimit) + `}`),
+		"expected a string": call(`"arguments":{"tier":` + many(nearLimit) + `}`), "no such parameter": call(`"arguments":{` + names.String() + `"":0}`),
+	} {
+		cmd := newHomelab(t).command("mcp")
+		stdin, inErr := cmd.StdinPipe()
+		stdout, outErr := cmd.StdoutPipe()
+		require.NoError(t, errors.Join(inErr, outErr, cmd.Start()))
+		replies := bufio.NewScanner(stdout)
+		for _, line := range []string{`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25"}}`, line} {
+			_, err := fmt.Fprintln(stdin, line)
+			require.NoError(t, err)
+			require.True(t, replies.Scan())
+		}
+		assert.Contains(t, replies.Text(), want)
+		size := (&agent{t: t, process: cmd}).residentKiB() << 10 // Go gives freed memory back slowly, so this is near the peak
+		t.Logf("%s: %d MB", want, size/1e6)
+		assert.Less(t, size, 200_000_000, want)
+		require.NoError(t, errors.Join(stdin.Close(), cmd.Wait()))
+	}
+}
+
 func TestAClosedStderrDoesNotEndTheServer(t *testing.T) {
 	h := newHomelab(t)
 	stderr, w, err := os.Pipe()

@@ -20,9 +20,9 @@ async function main(): Promise<void> {
 
     assert.equal((await client.listTools()).tools.length, 3);
     await expect(true, /expected fast or heavy/, "resolve_tier", { tier: "medium" });
-    await expect(true, /no such tool/, "invented", {});
+    await assert.rejects(client.callTool({ name: "invented", arguments: {} }), { code: -32602, message: /unknown tool "invented"/ });
     await expect(true, /Invalid model name/, "ask_tier", { tier: "fast", prompt: "hi" });
-    await assert.rejects(client.callTool({ name: "ask_tier", arguments: { tier: "fast", prompt: "x".repeat(17 << 20) } }), /longer than the limit/);
+    await assert.rejects(client.callTool({ name: "ask_tier", arguments: { tier: "fast", prompt: "x".repeat(8 << 20) } }), /longer than the limit/);
     for (let call = 0; call < 2000; call++) {
         await expect(false, /vllm-think/, "resolve_tier", { tier: "heavy" });
     }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
@@ -29,31 +30,35 @@ type param struct {
 func (s *server) cleanArguments(ctx context.Context, call *guard.Call, toolCall *mcp.CallToolParamsRaw) error {
 	params, ok := s.params[toolCall.Name]
 	if !ok {
-		return fmt.Errorf("no such tool; expected one of %s", strings.Join(slices.Sorted(maps.Keys(s.params)), ", "))
+		return &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %q; expected one of %s",
+			call.Operation, strings.Join(slices.Sorted(maps.Keys(s.params)), ", "))}
 	}
 	var problems, accepted []string
-	var given map[string]any
+	var given map[string]json.RawMessage // not decoded further, since a value can be huge
 	if len(toolCall.Arguments) > 0 && json.Unmarshal(toolCall.Arguments, &given) != nil {
 		problems = append(problems, "arguments: expected a JSON object")
 	}
 	cleaned, logged := map[string]string{}, map[string]any{}
 	for _, p := range params {
 		accepted = append(accepted, fmt.Sprintf("%s (%s)", p.name, p.expected))
-		var err error
-		switch value := given[p.name].(type) {
-		case nil:
+		var (
+			value string
+			err   error
+		)
+		raw := given[p.name]
+		switch {
+		case raw == nil || string(raw) == "null":
 			err = fmt.Errorf("missing; expected %s", p.expected)
-		case string:
-			cleaned[p.name], err = p.clean(value)
+		case json.Unmarshal(raw, &value) != nil:
+			value, err = string(raw), fmt.Errorf("expected a string, got %s", raw)
 		default:
-			text, _ := json.Marshal(value)
-			err = fmt.Errorf("expected a string, got %s", text)
+			cleaned[p.name], err = p.clean(value)
 		}
 		if err != nil {
 			problems = append(problems, p.name+": "+redact.Text(ctx, err.Error(), maxLogged))
 		}
-		if given[p.name] != nil {
-			logged[p.name] = redact.Text(ctx, fmt.Sprint(given[p.name]), maxLogged)
+		if raw != nil {
+			logged[p.name] = redact.Text(ctx, value, maxLogged)
 		}
 		delete(given, p.name)
 	}

@@ -79,12 +79,14 @@ func (s *server) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 			if result, _ = got.(*mcp.CallToolResult); err == nil {
 				err = failureIn(result)
 			}
-			if err != nil && ctx.Err() != nil { // what failed then says nothing of mcpd
+			if err != nil && ctx.Err() != nil { // the cancellation caused the failure, so do not blame mcpd
 				return guard.As(guard.Canceled, context.Cause(ctx))
 			}
 			return err
 		})
-		if err != nil {
+		if _, known := s.params[toolCall.Params.Name]; !known { // the specification makes an unknown tool a protocol error
+			return nil, err
+		} else if err != nil {
 			result = errorResult(fmt.Errorf("%s failed: %w", call.Operation, err))
 		}
 		return result, nil

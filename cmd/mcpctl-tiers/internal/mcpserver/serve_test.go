@@ -73,11 +73,11 @@ const (
 func TestABadLineGetsAnErrorAndTheSessionGoesOn(t *testing.T) {
 	onWire(t, func(t *testing.T, w *wire) {
 		for line, want := range map[string]string{
-			"hello": "-32700", ping + ping: "-32700", "\xff": "-32700", "[]": "-32600", "null": "-32600", `{"id":4,"method":"ping"}`: `"id":4`,
+			"hello": "-32700", ping + ping: "-32700", "\xff": "-32700", "[" + ping + "]": "no longer has batches", "null": "-32600", `{"id":4,"method":"ping"}`: `"id":4`,
 			`{"jsonrpc":"2.0","id":5,"metod":"ping"}`: `"id":5`, `{"jsonrpc":"2.0","id":null,"method":"ping"}`: "expected an id",
 			`{"jsonrpc":"2.0","id":9007199254740993,"method":"ping"}`:                     `"id":9007199254740993`,
 			`{"jsonrpc":"2.0","id":"a-1","method":`:                                       `"id":"a-1"`,
-			call(9, "ask_tier", `{"id":1,"prompt":"`+strings.Repeat("x", 2*maxLine)+`"}`): `limit of 16 MiB"},"id":9`,
+			call(9, "ask_tier", `{"id":1,"prompt":"`+strings.Repeat("x", 2*maxLine)+`"}`): `limit of 7 MiB"},"id":9`,
 		} {
 			w.send(line)
 			assert.Contains(t, w.next(), want, "%.40s", line)
@@ -87,10 +87,11 @@ func TestABadLineGetsAnErrorAndTheSessionGoesOn(t *testing.T) {
 	})
 }
 
-func TestABatchGetsOneLine(t *testing.T) {
+func TestAnUnknownToolIsAProtocolError(t *testing.T) {
 	onWire(t, func(t *testing.T, w *wire) {
-		w.send(`[5,{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":99}},` + ping + `]`)
-		assert.Regexp(t, `^\[\{"error":\{"code":-32600.*\},\{"jsonrpc":"2.0","id":7,"result":\{\}\}\]$`, w.next())
+		w.send(call(1, "ask", "{}"))
+		assert.JSONEq(t, `{"jsonrpc":"2.0","id":1,"error":{"code":-32602,`+
+			`"message":"unknown tool \"ask\"; expected one of ask_tier, check_tiers, resolve_tier"}}`, w.next())
 	})
 }
 
@@ -143,13 +144,21 @@ func TestTheEndOfASession(t *testing.T) {
 	})
 }
 
-func TestACancelledCallIsLoggedAsCancelled(t *testing.T) {
+func TestACancelledCallGetsNoReplyAndIsLogged(t *testing.T) {
 	for _, op := range []mcpdtest.Op{mcpdtest.List, mcpdtest.Infer} {
 		onWire(t, func(t *testing.T, w *wire) {
 			w.mcpd.Inject(mcpdtest.Fault{Op: op, Hang: true})
 			w.send(call(1, "check_tiers", "{}"))
 			w.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
 			assert.Contains(t, w.log.String(), `"outcome":"canceled"`)
+			time.Sleep(time.Minute)
+			w.send(ping)
+			assert.JSONEq(t, pong, w.next())
+
+			w.mcpd.Heal()
+			w.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
+			w.send(call(1, "check_tiers", "{}"))
+			assert.Contains(t, w.next(), `"ok":true`, "a cancellation that came too late does not affect the next call with that id")
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -17,8 +18,13 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// maxLine leaves room for a prompt of 1 MiB in which every byte is escaped.
-const maxLine = 16 << 20
+const (
+	// maxLine leaves room for a prompt of 1 MiB in which every byte is escaped.
+	maxLine = 7 << 20
+	// maxEnvelope limits all of a line but a tool's arguments. The SDK decodes that part in full, and many small
+	// objects then take a hundred times their size.
+	maxEnvelope = 256 << 10
+)
 
 // stdio is the server's transport. The SDK's own ends the session at the first line that it cannot read, and drops
 // the calls under way when its input ends. This one answers such a line, and stays open until it is closed.
@@ -32,20 +38,22 @@ type stdio struct {
 	out     io.Writer
 
 	mu      sync.Mutex
-	waiting map[jsonrpc.ID]*batch // the calls that have no reply yet; nil for one that came alone
-	replied chan struct{}         // gets a signal after a reply
+	waiting map[jsonrpc.ID]callState // the calls that have no reply yet
+	replied chan struct{}            // gets a signal after a reply
 }
 
-// batch collects the replies to the calls of one line, which protocols before 2025-06-18 allow.
-type batch struct {
-	left    int
-	replies [][]byte
-}
+type callState int
+
+const (
+	running   callState = iota
+	listening           // a subscription, which has no reply for as long as the session lasts
+	cancelled           // the client wants no reply, but the SDK will still write one
+)
 
 func newStdio(in io.Reader, out io.Writer) *stdio {
 	s := &stdio{
 		messages: make(chan jsonrpc.Message), ended: make(chan struct{}), closed: make(chan struct{}),
-		out: out, waiting: map[jsonrpc.ID]*batch{}, replied: make(chan struct{}, 1),
+		out: out, waiting: map[jsonrpc.ID]callState{}, replied: make(chan struct{}, 1),
 	}
 	s.close = sync.OnceFunc(func() { close(s.closed) })
 	go s.readLines(bufio.NewReaderSize(in, 64<<10))
@@ -85,54 +93,70 @@ func (s *stdio) readLines(in *bufio.Reader) {
 	}
 }
 
-// accept passes a line's messages on, and answers at once what it cannot pass on.
+// accept passes a line's message on to the SDK, or answers it with an error.
 func (s *stdio) accept(line []byte) {
-	items, group := []json.RawMessage{line}, (*batch)(nil)
-	if line[0] == '[' && json.Unmarshal(line, &items) == nil && len(items) > 0 {
-		group = &batch{left: 1} // held open until all its calls are counted
-	} else {
-		items = []json.RawMessage{line}
+	message, code, err := decode(line)
+	if err == nil {
+		code, err = jsonrpc.CodeInvalidRequest, s.track(message)
 	}
-	for _, item := range items {
-		message, code, err := s.admit(item, group)
-		if err != nil {
-			_ = s.reply(group, refusal(item, code, err.Error()), 0) // a broken output ends the session at the next reply
-			continue
-		}
-		select {
-		case s.messages <- message:
-		case <-s.closed:
-		}
+	if err != nil {
+		_ = s.writeLine(refusal(line, code, err.Error())) // a broken output ends the session at the next reply
+		return
 	}
-	if group != nil {
-		_ = s.reply(group, nil, 1)
+	select {
+	case s.messages <- message:
+	case <-s.closed:
 	}
 }
 
-func (s *stdio) admit(item []byte, group *batch) (_ jsonrpc.Message, code int, _ error) {
-	var head struct{ ID, Method, Result, Error json.RawMessage }
-	if err := json.Unmarshal(item, &head); errors.As(err, new(*json.SyntaxError)) {
+func decode(line []byte) (_ jsonrpc.Message, code int, _ error) {
+	var head struct {
+		ID, Method, Result, Error json.RawMessage
+		Params                    struct{ Arguments json.RawMessage }
+	}
+	if err := json.Unmarshal(line, &head); errors.As(err, new(*json.SyntaxError)) {
 		return nil, jsonrpc.CodeParseError, errors.New("expected one JSON value on each line")
 	}
-	message, err := jsonrpc.DecodeMessage(item)
+	if line[0] == '[' {
+		return nil, jsonrpc.CodeInvalidRequest, errors.New("expected one request on each line: MCP no longer has batches")
+	}
+	if len(line)-len(head.Params.Arguments) > maxEnvelope {
+		return nil, jsonrpc.CodeInvalidRequest, fmt.Errorf("apart from a tool's arguments, the line is longer than the limit of %d KiB", maxEnvelope>>10)
+	}
+	message, err := jsonrpc.DecodeMessage(line)
 	if err != nil || head.Method == nil && head.Result == nil && head.Error == nil {
 		return nil, jsonrpc.CodeInvalidRequest, errors.New(`expected a JSON-RPC request: an object with "jsonrpc": "2.0" and a method`)
 	}
 	if head.Method != nil && head.ID != nil && !usableID(head.ID) {
 		return nil, jsonrpc.CodeInvalidRequest, errors.New("expected an id that is a string, or an integer of at most 53 bits")
 	}
-	// A subscription gets no reply for as long as the session lasts, so nothing waits for one.
-	if call, ok := message.(*jsonrpc.Request); ok && call.IsCall() && call.Method != "subscriptions/listen" {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if _, taken := s.waiting[call.ID]; taken {
-			return nil, jsonrpc.CodeInvalidRequest, errors.New("a call with this id is still under way")
-		}
-		if s.waiting[call.ID] = group; group != nil {
-			group.left++
+	return message, 0, nil
+}
+
+// track records a new call, or the cancellation of one.
+func (s *stdio) track(message jsonrpc.Message) error {
+	request, ok := message.(*jsonrpc.Request)
+	if !ok {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch _, taken := s.waiting[request.ID]; {
+	case taken:
+		return errors.New("a call with this id is still under way")
+	case request.IsCall() && request.Method == "subscriptions/listen":
+		s.waiting[request.ID] = listening
+	case request.IsCall():
+		s.waiting[request.ID] = running
+	case request.Method == "notifications/cancelled":
+		var params struct{ RequestID any }
+		_ = json.Unmarshal(request.Params, &params) // a malformed cancellation matches no call
+		id, _ := jsonrpc.MakeID(params.RequestID)
+		if _, ok := s.waiting[id]; ok {
+			s.waiting[id] = cancelled
 		}
 	}
-	return message, 0, nil
+	return nil
 }
 
 // usableID reports whether the SDK answers under this very id. It would drop a call whose id is null, and round a number.
@@ -165,39 +189,21 @@ func (s *stdio) Write(_ context.Context, message jsonrpc.Message) error {
 	} else if !isReply {
 		return s.writeLine(text)
 	}
-	// The id is free before the client sees the reply, and the reply is out before idle says so.
+	// Free the id before the client can see the reply and reuse it. Hold writing, so that idle waits until the reply is out.
 	s.writing.Lock()
 	s.mu.Lock()
-	group := s.waiting[response.ID]
+	state := s.waiting[response.ID]
 	delete(s.waiting, response.ID)
 	s.mu.Unlock()
-	err = s.writeLocked(s.collect(group, text, 1))
+	if state != cancelled {
+		err = s.writeLocked(text)
+	}
 	s.writing.Unlock()
 	select {
 	case s.replied <- struct{}{}:
 	default:
 	}
 	return err
-}
-
-func (s *stdio) reply(group *batch, text []byte, settled int) error {
-	return s.writeLine(s.collect(group, text, settled))
-}
-
-// collect returns the line to write for a reply: the reply itself, or its whole batch once that is complete.
-func (s *stdio) collect(group *batch, text []byte, settled int) []byte {
-	if group == nil {
-		return text
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if text != nil {
-		group.replies = append(group.replies, text)
-	}
-	if group.left -= settled; group.left > 0 || len(group.replies) == 0 {
-		return nil
-	}
-	return slices.Concat([]byte("["), bytes.Join(group.replies, []byte(",")), []byte("]"))
 }
 
 func (s *stdio) writeLine(text []byte) error {
@@ -207,9 +213,6 @@ func (s *stdio) writeLine(text []byte) error {
 }
 
 func (s *stdio) writeLocked(text []byte) error {
-	if text == nil {
-		return nil
-	}
 	_, err := s.out.Write(append(text, '\n'))
 	return err
 }
@@ -235,5 +238,5 @@ func (s *stdio) busy() bool {
 	defer s.writing.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.waiting) > 0
+	return slices.ContainsFunc(slices.Collect(maps.Values(s.waiting)), func(state callState) bool { return state != listening })
 }
