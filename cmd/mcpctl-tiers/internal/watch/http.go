@@ -3,7 +3,6 @@ package watch
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/httpserver"
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/tiers"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
@@ -24,24 +24,13 @@ func Serve(ctx context.Context, t *tiers.Tiers, listener net.Listener, interval 
 	if err != nil {
 		return err
 	}
-	server := &http.Server{
-		Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 10 * time.Minute, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
 	log.Info("watching", "address", listener.Addr().String(), "interval", interval.String())
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer cancel()
-	running.Go(func() {
-		w.run(ctx)
-		finishing, cancel := context.WithTimeout(context.Background(), time.Second)
-		defer cancel()
-		_ = server.Shutdown(finishing) // what is still under way then ends with the program
-	})
-	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
+	running.Go(func() { w.run(ctx) })
+	return httpserver.Run(ctx, listener, routes, time.Second, log)
 }
 
 func (w *watcher) routes() (http.Handler, error) {
