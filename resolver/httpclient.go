@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -14,6 +15,12 @@ import (
 
 // maxRequest is the size of the largest chat request, images included.
 const maxRequest = 64 << 20
+
+// The headers with which [Resolver.HTTPClient] says where it sent a call. The row's name is escaped as in a URL's path.
+const (
+	TierHeader = "X-Mcpctl-Tier"
+	RowHeader  = "X-Mcpctl-Row"
+)
 
 const accepted = `expected a POST to /chat/completions whose model is "fast" or "heavy"`
 
@@ -32,7 +39,9 @@ func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("resolver: %w", err)
 	}
+	var asked string
 	err = t.call(req.Context(), tier, func(client *mcpd.Client, row Candidate) (err error) {
+		asked = row.Name
 		resp, err = client.Forward(req.Context(), row.Name, chat) //nolint:bodyclose // the caller closes it
 		return err
 	})
@@ -44,6 +53,8 @@ func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 		return nil, err
 	}
 	resp.Request = req
+	resp.Header.Set(TierHeader, string(tier))
+	resp.Header.Set(RowHeader, url.PathEscape(asked))
 	return resp, nil
 }
 
@@ -52,30 +63,49 @@ func readChat(req *http.Request) (_ Tier, chat mcpd.RawChat, _ error) {
 	if req.Body != nil {
 		defer func() { _ = req.Body.Close() }()
 	}
-	if req.Method != http.MethodPost || !strings.HasSuffix(strings.TrimRight(req.URL.Path, "/"), "/chat/completions") || req.Body == nil {
-		return "", chat, fmt.Errorf("%s, got %s %s", accepted, req.Method, req.URL.EscapedPath())
+	if req.Method != http.MethodPost || !strings.HasSuffix(strings.TrimRight(req.URL.Path, "/"), "/chat/completions") {
+		return "", chat, notAccepted(mcpd.BadRequest, "%s %s", req.Method, req.URL.EscapedPath())
 	}
-	text := bytes.NewBuffer(make([]byte, 0, min(max(req.ContentLength, 0), maxRequest)+bytes.MinRead))
-	if _, err := text.ReadFrom(io.LimitReader(req.Body, maxRequest+1)); err != nil {
-		return "", chat, fmt.Errorf("cannot read the request: %w", err)
-	} else if text.Len() > maxRequest {
-		return "", chat, fmt.Errorf("the request is larger than the limit of %d MiB", maxRequest>>20)
-	}
-	model, chat, err := cutModel(text.Bytes())
+	text, err := readBody(req)
 	if err != nil {
-		return "", chat, fmt.Errorf("%s, got a body that cannot be read: %w", accepted, err)
+		return "", chat, err
+	}
+	model, chat, err := cutModel(text)
+	if err != nil {
+		return "", chat, notAccepted(mcpd.BadRequest, "a body that cannot be read: %v", err)
 	}
 	tier, err := mcpd.ParseTier(model)
 	if err != nil {
-		return "", chat, fmt.Errorf("%s, got the model %.80q", accepted, model)
+		return "", chat, notAccepted(mcpd.UnknownModel, "the model %.80q", model)
 	}
 	chat.Header = withoutKeys(req.Header)
 	return tier, chat, nil
 }
 
+func notAccepted(kind mcpd.Kind, got string, args ...any) error {
+	return &mcpd.Error{Kind: kind, Message: accepted + ", got " + fmt.Sprintf(got, args...)}
+}
+
+var errTooLarge = fmt.Errorf("the request is larger than the limit of %d MiB (%w)", maxRequest>>20, &http.MaxBytesError{Limit: maxRequest})
+
+func readBody(req *http.Request) ([]byte, error) {
+	if req.ContentLength > maxRequest {
+		return nil, errTooLarge
+	} else if req.Body == nil {
+		return nil, nil
+	}
+	text := bytes.NewBuffer(make([]byte, 0, max(req.ContentLength, 0)+bytes.MinRead))
+	if _, err := text.ReadFrom(io.LimitReader(req.Body, maxRequest+1)); err != nil {
+		return nil, fmt.Errorf("%w: %w", notAccepted(mcpd.BadRequest, "a body that broke off"), err)
+	} else if text.Len() > maxRequest {
+		return nil, errTooLarge
+	}
+	return text.Bytes(), nil
+}
+
 // withoutKeys drops each header that may hold a key, whatever the library calls it, and those about the connection.
 func withoutKeys(header http.Header) http.Header {
-	dropped := []string{"auth", "key", "token", "secret", "cookie", "encoding", "length", "connection", "upgrade"}
+	dropped := []string{"auth", "key", "token", "secret", "cookie", "encoding", "length", "connection", "upgrade", "expect"}
 	kept := make(http.Header, len(header))
 	for name, values := range header {
 		lower := strings.ToLower(name)

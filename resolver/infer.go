@@ -62,7 +62,7 @@ func (r *Resolver) call(ctx context.Context, typed Tier, send sender) error {
 	listed := r.read(ctx)
 	choice := listed.choice(tier)
 	if listed.err != nil && ctx.Err() == nil {
-		// The inference itself will say if mcpd is down.
+		// Use the last known row. If mcpd is down, the inference will fail and say so.
 		r.cache.Lock()
 		if good := r.cache.good; good != nil && good.choice(tier).Found {
 			choice = good.choice(tier)

@@ -18,7 +18,8 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
-const about = `Shows which mcpd row fills each tier, and checks that the rows answer. It only reads and infers.
+const about = `Shows which mcpd row fills each tier, checks that the rows answer, and serves the tiers to other programs.
+It only reads and infers.
 
 mcpd's address and token come from MCPD_URL and MCPD_TOKEN, or else from ~/.mcpctl/credentials.
 MCPCTL_LLM_PREFER_FAST, MCPCTL_LLM_PREFER_HEAVY and MCPCTL_GATE_SELECTION_LLM apply as they do in a service.
@@ -37,19 +38,19 @@ func commands() *cobra.Command {
 	root := &cobra.Command{
 		Use: "mcpctl-tiers", Long: about, Version: version.Version, SilenceErrors: true, SilenceUsage: true,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("expected a command: resolve, check, watch or mcp. See --help")
+			return errors.New("expected a command: resolve, check, watch, serve or mcp. See --help")
 		},
 	}
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	root.PersistentFlags().DurationVar(&a.timeout, "timeout", 5*time.Second, "how long to wait for mcpd, and to try a failing request again")
 	root.PersistentFlags().BoolVar(&a.asJSON, "json", false, "print the report of resolve or check as JSON")
-	resolve := a.resolve()
-	for _, cmd := range []*cobra.Command{resolve, a.check(), a.watch(), a.mcp()} {
+	resolve, serve := a.resolve(), a.serve()
+	for _, cmd := range []*cobra.Command{resolve, a.check(), a.watch(), serve, a.mcp()} {
 		cmd.PreRunE = func(*cobra.Command, []string) (err error) {
 			a.Tiers, err = tiers.Connect(mcpd.Config{Timeout: a.timeout}, a.modelTimeout)
 			return err
 		}
-		if cmd != resolve {
+		if cmd != resolve && cmd != serve {
 			cmd.Args = cobra.NoArgs
 			cmd.Flags().DurationVar(&a.modelTimeout, "model-timeout", a.modelTimeout, "how long to wait for a model's answer")
 		}

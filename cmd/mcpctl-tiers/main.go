@@ -16,6 +16,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal then ends the program at once
 	status := run(ctx)
 	stop()
 	os.Exit(int(status))
@@ -29,7 +30,7 @@ func run(ctx context.Context) tiers.Status {
 		return tiers.Fine
 	case errors.Is(err, errLogged):
 		return status
-	case ctx.Err() != nil: // what failed then says nothing of mcpd
+	case ctx.Err() != nil: // the signal caused the failure, so do not blame mcpd
 		status, err = tiers.Interrupted, errors.New("interrupted")
 	case ours:
 		status = failure.Status
