@@ -7,7 +7,7 @@ MODULES   := . mcpd resolver examples/llm-target
 CONDA     := $(CURDIR)/.conda
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: build tools conda-tools demo test test-node test-python test-install test-live bench lint lint-workflow generate sdk-node node-programs dist dist-all install clean
+.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live bench lint lint-workflow generate sdk-node node-programs client-programs dist dist-all install clean
 .NOTPARALLEL:
 
 build:
@@ -31,20 +31,23 @@ test-node: tools node-programs
 test-python: tools $(CONDA)/tools/done
 	go test -race -count=1 -timeout 30m -tags python -run Python ./tests
 
+test-clients: tools client-programs
+	go -C tests/clients test -race -count=1 -timeout 30m ./...
+
 test-install: tools
 	go test -race -count=1 -timeout 30m -tags install -run Install ./tests
 
 test-live: tools conda-tools
 	go test -race -count=1 -timeout 30m -tags live -run Live ./tests
 
-bench: tools build node-programs
+bench: tools build node-programs $(CONDA)/litellm/bin/litellm-proxy
 	go build -o bin/pulumi-resource-noop ./dev/noop
 	go run ./dev/bench $(BENCH)
 
 # The SDK is generated, so it is type-checked and not linted.
 lint: bin/golangci-lint
-	set -e; for module in $(MODULES) sdk; do go -C $$module vet -tags node,python,install,live ./...; go -C $$module mod tidy -diff; done
-	set -e; for module in $(MODULES); do (cd $$module && $(CURDIR)/bin/golangci-lint run); done
+	set -e; for module in $(MODULES) tests/clients sdk; do go -C $$module vet -tags node,python,install,live ./...; go -C $$module mod tidy -diff; done
+	set -e; for module in $(MODULES) tests/clients; do (cd $$module && $(CURDIR)/bin/golangci-lint run); done
 
 lint-workflow: $(CONDA)/tools/done
 	$(CONDA)/tools/bin/actionlint
@@ -61,6 +64,12 @@ sdk-node:
 node-programs: sdk-node
 	rm -rf dist/programs && cp -R examples/llm-target-ts dist/programs && cp tests/node/* dist/programs
 	cd dist/programs && $(NPM_INSTALL) ../mcpctl-pulumi-$(VERSION).tgz @modelcontextprotocol/client@2.6.0 && npx tsc
+
+# The programs that call serve with OpenAI's Python and TypeScript packages, type-checked.
+client-programs: $(CONDA)/tools/done
+	mkdir -p dist/clients && cp $(addprefix tests/clients/,client.py requirements.txt client.ts package.json tsconfig.json) dist/clients
+	cd dist/clients && $(NPM_INSTALL) && npx tsc
+	cd dist/clients && $(CONDA)/tools/bin/python -m venv venv && venv/bin/pip install --quiet -r requirements.txt && venv/bin/mypy --strict client.py
 
 dist:
 	@mkdir -p dist
