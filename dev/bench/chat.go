@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,6 +14,17 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
+)
+
+const (
+	shortPrompt = "Say hello."
+	code        = "func main() {\n\tfmt.Println(\"a line of code, with quotes & <escapes>\")\n}\n"
+)
+
+var (
+	longPrompt = strings.Repeat(code, 1<<20/len(code))
+	// timedPart names what post times, for a whole reply and for a stream.
+	timedPart = map[bool]string{false: "whole", true: "first chunk"}
 )
 
 // chat times a call by tier against the same call straight to the row. The model answers at once, which is the worst case.
@@ -25,17 +37,16 @@ func (b bench) chat() {
 	must(err)
 
 	fmt.Printf("\nA chat through HTTPClient against the same call straight to the row\n")
-	const code = "func main() {\n\tfmt.Println(\"a line of code, with quotes & <escapes>\")\n}\n"
 	for _, c := range []struct {
 		what, prompt string
 		rounds       int
-	}{{"short", "Say hello.", 5001}, {"1 MiB", strings.Repeat(code, 1<<20/len(code)), 101}} {
+	}{{"short", shortPrompt, 5001}, {"1 MiB", longPrompt, 101}} {
 		for _, stream := range []bool{false, true} {
 			chat := map[string]any{"messages": mcpd.Prompt(c.prompt).Messages, "stream": stream}
 			direct := l.post(http.DefaultClient, l.mcpd.URL+"/api/v1/llms/vllm-current/infer", chat)
 			chat["model"] = "fast"
 			times := takeTurns(c.rounds, direct, l.post(r.HTTPClient(), "http://openai.example/v1/chat/completions", chat))
-			fmt.Printf("  %-6s %-12s direct %s, by tier %s: %.2fx\n", c.what, map[bool]string{false: "whole", true: "first chunk"}[stream],
+			fmt.Printf("  %-6s %-12s direct %s, by tier %s: %.2fx\n", c.what, timedPart[stream],
 				median(times[0]).Round(time.Microsecond), median(times[1]).Round(time.Microsecond), ratio(times[1], times[0]))
 		}
 	}
@@ -54,7 +65,10 @@ func (l *lab) post(client *http.Client, url string, chat any) side {
 			resp, err := client.Do(req) //nolint:bodyclose // after closes it
 			must(err)
 			line, err := bufio.NewReader(resp.Body).ReadString('\n')
-			if must(err); resp.StatusCode != http.StatusOK {
+			if !errors.Is(err, io.EOF) { // LiteLLM ends a whole reply with no line break
+				must(err)
+			}
+			if resp.StatusCode != http.StatusOK {
 				must(fmt.Errorf("%s: %s", resp.Status, line))
 			}
 			rest = resp.Body

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -65,17 +64,12 @@ func ms(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000
 func peakMemory(program string, f func()) string {
 	done, peak := make(chan struct{}), make(chan int)
 	go func() {
-		highWater, most := regexp.MustCompile(`VmHWM:\s+(\d+) kB`), 0
+		most := 0
 		for {
 			links, _ := filepath.Glob("/proc/[0-9]*/exe")
 			for _, link := range links {
-				if target, _ := os.Readlink(link); target != program {
-					continue
-				}
-				status, _ := os.ReadFile(strings.TrimSuffix(link, "exe") + "status")
-				if found := highWater.FindSubmatch(status); found != nil {
-					size, _ := strconv.Atoi(string(found[1]))
-					most = max(most, size)
+				if target, _ := os.Readlink(link); target == program {
+					most = max(most, peakKiB(filepath.Dir(link)))
 				}
 			}
 			select {
@@ -87,7 +81,22 @@ func peakMemory(program string, f func()) string {
 		}
 	}()
 	func() { defer close(done); f() }()
-	if kiB := <-peak; kiB > 0 {
+	return megabytes(<-peak)
+}
+
+var highWater = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
+
+// peakKiB returns the largest resident size so far of the process with this folder in /proc, or 0.
+func peakKiB(process string) (size int) {
+	status, _ := os.ReadFile(filepath.Join(process, "status"))
+	if found := highWater.FindSubmatch(status); found != nil {
+		size, _ = strconv.Atoi(string(found[1]))
+	}
+	return size
+}
+
+func megabytes(kiB int) string {
+	if kiB > 0 {
 		return fmt.Sprintf("%.0f MB", float64(kiB)*1024/1e6)
 	}
 	return "-"
