@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
@@ -15,7 +14,7 @@ func cutModel(object []byte) (model string, chat mcpd.RawChat, _ error) {
 	if open, _ := d.Token(); open != json.Delim('{') {
 		return "", chat, errors.New("it is not a JSON object")
 	}
-	var kept [][]byte
+	kept := append(make([]byte, 0, len(object)), '{')
 	for from := d.InputOffset(); d.More(); from = d.InputOffset() {
 		key, err := d.Token()
 		var value json.RawMessage
@@ -26,7 +25,7 @@ func cutModel(object []byte) (model string, chat mcpd.RawChat, _ error) {
 		case err != nil:
 			return "", chat, err
 		case key != "model":
-			kept = append(kept, bytes.TrimLeft(object[from:d.InputOffset()], ", \t\r\n"))
+			kept = append(append(kept, bytes.TrimLeft(object[from:d.InputOffset()], ", \t\r\n")...), ',')
 			chat.Stream = chat.Stream || key == "stream" && string(value) == "true"
 		case json.Unmarshal(value, &model) != nil:
 			return "", chat, errors.New("its model is not a string")
@@ -35,6 +34,6 @@ func cutModel(object []byte) (model string, chat mcpd.RawChat, _ error) {
 	if string(bytes.TrimSpace(object[d.InputOffset():])) != "}" {
 		return "", chat, errors.New("it is not one whole JSON object")
 	}
-	chat.Body = slices.Concat([]byte("{"), bytes.Join(kept, []byte(",")), []byte("}"))
+	chat.Body = append(bytes.TrimSuffix(kept, []byte(",")), '}')
 	return model, chat, nil
 }
