@@ -62,7 +62,9 @@ func (s *server) cleanArguments(ctx context.Context, call *guard.Call, toolCall 
 		}
 		delete(given, p.name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(given))[:min(len(given), maxListed)] {
+	unknown := slices.AppendSeq(make([]string, 0, len(given)), maps.Keys(given)) // sized at once, since there can be a million
+	slices.Sort(unknown)
+	for _, name := range unknown[:min(len(unknown), maxListed)] {
 		name = redact.Text(ctx, name, 100)
 		problems = append(problems, name+": no such parameter")
 		logged[name] = redact.Mask // an invented parameter may well be a key
