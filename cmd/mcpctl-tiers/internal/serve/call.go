@@ -15,11 +15,10 @@ const writeTimeout = time.Minute
 // call is the reply to one request. It records what the log line needs.
 type call struct {
 	http.ResponseWriter
-	began    time.Time
-	route    string
-	status   int
-	refusal  refusal
-	brokeOff bool
+	began   time.Time
+	route   string
+	status  int
+	refusal refusal
 }
 
 // Unwrap lets the proxy flush each event.
@@ -41,15 +40,13 @@ func (c *call) log(log *slog.Logger) {
 		"route", c.route, "tier", c.Header().Get(resolver.TierHeader), "row", c.Header().Get(resolver.RowHeader),
 		"status", c.status, "latencyMs", float64(time.Since(c.began).Microseconds()) / 1000,
 	}
-	if c.brokeOff {
-		line = append(line, "code", "broke_off")
-	} else if c.refusal.code != "" {
+	if c.refusal.code != "" {
 		line = append(line, "code", c.refusal.code)
 	}
 	if c.refusal.status >= http.StatusInternalServerError {
 		line = append(line, "error", c.refusal.message)
 	}
-	if c.brokeOff || c.status >= http.StatusBadRequest {
+	if c.refusal.code != "" || c.status >= http.StatusBadRequest {
 		level = slog.LevelWarn
 	}
 	log.Log(context.Background(), level, "call", line...)

@@ -87,9 +87,14 @@ func (h *handler) hasKey(r *http.Request) bool {
 
 // chat forwards a call. When a reply breaks off, the proxy panics to cut the connection, which every library reports as an error.
 func (h *handler) chat(w *call, r *http.Request) {
-	w.brokeOff = true
+	returned := false
 	defer func() {
-		if w.brokeOff {
+		switch {
+		case returned:
+		case r.Context().Err() != nil:
+			w.refusal = refusalFor(r.Context(), nil)
+		default:
+			w.refusal.code = "broke_off"
 			// Node discards what it has not yet read of a connection that is cut, and so would lose the error's text.
 			select {
 			case <-r.Context().Done():
@@ -98,7 +103,7 @@ func (h *handler) chat(w *call, r *http.Request) {
 		}
 	}()
 	h.proxy.ServeHTTP(w, r)
-	w.brokeOff = false
+	returned = true
 }
 
 func sendJSON(w http.ResponseWriter, status int, body string) {

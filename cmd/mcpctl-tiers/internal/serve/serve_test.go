@@ -207,7 +207,7 @@ func TestAStreamIsUnbufferedAndHangingUpFreesTheModel(t *testing.T) {
 	assert.EqualValues(t, 1, working.Load())
 	require.NoError(t, resp.Body.Close())
 	eventually(t, func(t *assert.CollectT) { assert.Zero(t, working.Load()) })
-	assert.Contains(t, e.logged(), `"code":"broke_off"`)
+	assert.Contains(t, e.logged(), `"code":"caller_left"`)
 }
 
 func TestAThousandStreamsThroughAnOutageLeaveNothingBehind(t *testing.T) {
@@ -261,4 +261,5 @@ func TestAThousandStreamsThroughAnOutageLeaveNothingBehind(t *testing.T) {
 		assert.LessOrEqual(t, goroutines.Count(), before+2, "EventuallyWithT has goroutines of its own")
 	})
 	assert.Equal(t, 2*streams, strings.Count(e.logged(), `"msg":"call"`))
+	assert.Equal(t, streams, strings.Count(e.logged(), `"code":"broke_off"`))
 }
