@@ -139,13 +139,16 @@ func TestContentInParts(t *testing.T) {
 }
 
 func TestAKeyInARefusalIsMaskedWhateverItsShape(t *testing.T) {
-	for _, body := range []string{`{"error":"rejected 3f9a1c77-52be"}`, `{"error":{"message":"rejected 3f9a1c77-52be","code":"invalid_api_key"}}`} {
+	for _, body := range []string{
+		`{"error":"rejected 3f9a1c77-52be"}`, `{"error":{"message":"rejected 3f9a1c77-52be","code":"invalid_api_key"}}`,
+		`{"error":{"message":"rejected","param":"3f9a1c77-52be","received":"my_backend_pass"}}`,
+	} {
 		_, err := inferAgainst(t, 401, body)
 		refusal := mcpd.Details(err)
 		resp := refusal.Response()
 		passedOn, readErr := io.ReadAll(resp.Body)
 		require.NoError(t, errors.Join(readErr, resp.Body.Close()))
-		assert.NotContains(t, err.Error()+string(passedOn), "3f9a")
+		assert.NotRegexp(t, "3f9a|my_backend", err.Error()+string(passedOn))
 		assert.Equal(t, strings.Contains(body, "invalid_api_key"), strings.Contains(string(passedOn), "invalid_api_key"))
 	}
 }

@@ -65,11 +65,7 @@ func (s serverError) inOpenAIShape(ctx context.Context, kind, masking Kind) map[
 		limit = maxCutMessage
 	}
 	mask := func(text string) string {
-		rules := masking
-		if errorName().MatchString(text) {
-			rules = Failed // the strict rules for a refused key would take the name for a key
-		}
-		if safe := masked(ctx, rules, text, limit); len(text) > limit || strings.Contains(safe, redact.Mask) {
+		if safe := masked(ctx, masking, text, limit); len(text) > limit || strings.Contains(safe, redact.Mask) {
 			return safe
 		}
 		return text // with its line breaks, which masking removes
@@ -84,18 +80,23 @@ func (s serverError) inOpenAIShape(ctx context.Context, kind, masking Kind) map[
 		body = map[string]any{"error": map[string]any{"type": inner["type"], "param": inner["param"], "code": inner["code"]}}
 	}
 	body = redact.JSON(ctx, body, mask).(map[string]any)
-	inner, _ = body["error"].(map[string]any)
-	if inner == nil { // the word "error" is itself a secret of this call
-		inner = map[string]any{}
-		body["error"] = inner
+	safe, _ := body["error"].(map[string]any)
+	if safe == nil { // the word "error" is itself a secret of this call
+		safe = map[string]any{}
+		body["error"] = safe
 	}
-	inner["message"] = mask(s.message)
+	safe["message"] = mask(s.message)
+	for _, field := range []string{"type", "code"} {
+		if name, _ := inner[field].(string); errorName().MatchString(name) {
+			safe[field] = printable(ctx, Failed, name) // the strict rules for a refused key would take the name for a key
+		}
+	}
 	// go-openai and langchaingo drop the whole error if one of these is not a string.
-	if _, ok := inner["type"].(string); !ok {
-		inner["type"] = kind
+	if _, ok := safe["type"].(string); !ok {
+		safe["type"] = kind
 	}
-	if _, ok := inner["param"].(string); !ok && inner["param"] != nil {
-		inner["param"] = nil
+	if _, ok := safe["param"].(string); !ok && safe["param"] != nil {
+		safe["param"] = nil
 	}
 	return body
 }
