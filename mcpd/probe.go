@@ -63,8 +63,12 @@ func (c *Client) Try(ctx context.Context, name string, q Question) (Reply, error
 }
 
 func (c *Client) ask(ctx context.Context, path string, q Question) (Reply, error) {
+	send := c.chat
+	if q.Chat["stream"] == true {
+		send = c.streamedChat
+	}
 	for given := q.Form; ; {
-		reply, err := c.chat(ctx, path, q.body())
+		reply, err := send(ctx, path, q.body())
 		if amended := q.amended(err); amended != q.Form {
 			q.Form = amended
 			continue

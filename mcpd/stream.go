@@ -110,6 +110,7 @@ func (s *eventStream) readEvent() (raw []byte, _ error) {
 
 // event is what one server-sent event means.
 type event struct {
+	data             []byte
 	failure          map[string]any // as the body of a refusal would hold it
 	hasContent, done bool
 }
@@ -135,6 +136,7 @@ func parseEvent(raw []byte) (e event) {
 			data = append(data, line...)
 		}
 	}
+	e.data = data
 	if e.failure, e.hasContent = inspect(data); e.failure == nil && namedError {
 		var cause any = cmp.Or(string(bytes.TrimSpace(data)), "the server sent an error event with no text")
 		_ = json.Unmarshal(data, &cause) // plain text stays as it is

@@ -8,10 +8,10 @@ import (
 )
 
 // checkSettings fills in the defaults that both resources have, and refuses settings that cannot go together.
-func checkSettings(c *cleaner, inputs model) model {
-	inputs = inputs.withDefaults()
+func checkSettings(c *cleaner, l layout, inputs model) model {
+	l.setDefaults(inputs.Settings)
 	rowType, _ := inputs.Shared[mcpd.FieldType].V.(string)
-	if err := mcpd.CanInfer(rowType); err != nil && inputs.Verify.V {
+	if err := mcpd.CanInfer(rowType); err != nil && inputs.verifies() {
 		c.fail("verify", "expected false, since %v", err)
 	}
 	return inputs
@@ -38,5 +38,5 @@ func (o *operation) claim(c *cleaner, l layout, inputs model) {
 }
 
 func (o *operation) claimant(inputs model) claims.Claim {
-	return claims.Claim{URN: string(o.urn), Resource: o.urn.Name(), Adopts: inputs.Adopt.V}
+	return claims.Claim{URN: string(o.urn), Resource: o.urn.Name(), Adopts: inputs.adopts()}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	p "github.com/pulumi/pulumi-go-provider"
 	"github.com/pulumi/pulumi/sdk/v3/go/property"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
@@ -69,7 +71,7 @@ func (c *cleaner) err() error {
 func (c *cleaner) object(prefix string, t reflect.Type, given property.Map, secret bool) property.Map {
 	cleaned, names := map[string]property.Value{}, map[string]bool{}
 	for _, field := range reflect.VisibleFields(t) {
-		name, optional := strings.CutSuffix(field.Tag.Get("pulumi"), ",optional")
+		name, optional := propertyName(field)
 		if name == "" {
 			continue
 		}
@@ -94,6 +96,10 @@ func (c *cleaner) object(prefix string, t reflect.Type, given property.Map, secr
 	return property.NewMap(cleaned)
 }
 
+func propertyName(field reflect.StructField) (name string, optional bool) {
+	return strings.CutSuffix(field.Tag.Get("pulumi"), ",optional")
+}
+
 func elem(t reflect.Type) reflect.Type {
 	if t.Kind() == reflect.Pointer {
 		return t.Elem()
@@ -107,6 +113,8 @@ func expected(field reflect.StructField) string {
 		return rules[field.Tag.Get("check")].expected
 	case reflect.Bool:
 		return "true or false"
+	case reflect.Int:
+		return fmt.Sprintf("a whole number of tokens from 0 to %d", ability.MaxContext)
 	case reflect.Slice:
 		return "a list of names"
 	default:
@@ -142,6 +150,10 @@ func (c *cleaner) value(path string, field reflect.StructField, v property.Value
 		cleaned = property.New(text)
 	case kind == reflect.Bool && v.IsBool(), kind == reflect.Map && v.IsMap():
 		cleaned = wrap(value)
+	case kind == reflect.Int && v.IsNumber():
+		if n := v.AsNumber(); n == math.Trunc(n) && 0 <= n && n <= ability.MaxContext {
+			cleaned = property.New(n)
+		}
 	case kind == reflect.Slice:
 		cleaned = names(value)
 	}
@@ -182,6 +194,8 @@ func describe(v property.Value) string {
 		return "a secret of another type"
 	case v.IsString():
 		return "a string" // not quoted: where an object belongs, it may be a key
+	case v.IsNumber():
+		return strconv.FormatFloat(v.AsNumber(), 'f', -1, 64)
 	default:
 		return fmt.Sprint(plain(v))
 	}

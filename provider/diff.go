@@ -3,6 +3,7 @@ package provider
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,7 +60,7 @@ func (o *operation) diffRows(l layout, inputs, state model, ignore ignored) (cha
 			return nil, err
 		}
 	}
-	if len(found) == 0 && (inputs.Verify.V && !state.Verified.V || state.Imported) {
+	if len(found) == 0 && (inputs.verifies() && !state.Verified.V || state.Imported) {
 		found.add("verified", p.Update)
 	}
 	return found, nil
@@ -77,16 +78,15 @@ func diffState(l layout, inputs, state model, ignore ignored) changes {
 			found.compare(path, input, stored)
 		}
 	}
-	compare("servedModel", inputs.ServedModel.untyped(), state.ServedModel.untyped())
-	compare("gateway", value[any]{Set: inputs.Gateway.Set, Unknown: inputs.Gateway.Unknown}, value[any]{Set: state.Gateway.Set})
-	if inputs.Gateway.Set && state.Gateway.Set && !inputs.Gateway.Unknown {
-		compare("gateway.url", inputs.Gateway.V.URL.untyped(), state.Gateway.V.URL.untyped())
-		compare("gateway.apiKey", inputs.Gateway.V.APIKey.untyped(), state.Gateway.V.APIKey.untyped())
+	for _, s := range l.settings {
+		// An object that is new, gone or unknown is one change, and so is a row that is unknown.
+		tier, _, _ := strings.Cut(s.path, ".")
+		i := slices.IndexFunc(l.places, func(at place) bool { return string(at.tier) == tier })
+		parent := inputs.Settings[s.parent]
+		if (i < 0 || !inputs.Rows[i].Unknown) && (s.parent == "" || parent.Set && !parent.Unknown && state.Settings[s.parent].Set) {
+			compare(s.path, inputs.Settings[s.path], state.Settings[s.path])
+		}
 	}
-	compare("verify", inputs.Verify.untyped(), state.Verify.untyped())
-	compare("verifyTimeout", inputs.VerifyTimeout.untyped(), state.VerifyTimeout.untyped())
-	compare("adopt", inputs.Adopt.untyped(), state.Adopt.untyped())
-	compare("skipAuthCheck", inputs.SkipAuthCheck.untyped(), state.SkipAuthCheck.untyped())
 	for i, at := range l.places {
 		input, stored := inputs.Rows[i], state.Rows[i]
 		if input.Unknown {

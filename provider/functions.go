@@ -67,7 +67,7 @@ func (o *operation) lookupTier(args property.Map) (map[string]any, error) {
 }
 
 func (o *operation) getServedModels(args property.Map) (map[string]any, error) {
-	server, err := o.gateway(decodeGateway(property.New(args)))
+	server, err := o.gateway(gatewayModel{decode[string](args.Get("url")), decode[string](args.Get("apiKey"))})
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -16,12 +17,13 @@ import (
 func newGoal(l layout, inputs, state model, ignore ignored) swap.Goal {
 	goal := swap.Goal{
 		Owned: state.IDs.V, OwnedAt: state.McpdURL.V, OwnedAtSecret: state.McpdURL.Secret, SecretNames: secretNames(inputs, state),
-		Adopt: inputs.Adopt.V, Keep: inputs.Adopt.V || state.Adopt.V, SkipAuthCheck: inputs.SkipAuthCheck.V, Verify: inputs.Verify.V,
+		Adopt: inputs.adopts(), Keep: inputs.adopts() || state.adopts(), SkipAuthCheck: inputs.Settings.flag("skipAuthCheck"), Verify: inputs.verifies(),
 	}
-	goal.VerifyTimeout, _ = time.ParseDuration(inputs.VerifyTimeout.V) // check has parsed it
+	goal.VerifyTimeout, _ = time.ParseDuration(get[string](inputs.Settings, "verifyTimeout").V) // check has parsed it
 	for i, at := range l.places {
 		r, stored := inputs.Rows[i], state.rowNamed(inputs.Rows[i].Name.V)
-		want := swap.Want{Name: r.Name.V, Fields: mcpd.Fields{}, SetModel: at.setModel}
+		want := swap.Want{Name: r.Name.V, Fields: mcpd.Fields{}, SetModel: at.setModel, Place: string(at.tier), Needs: inputs.needs(at), Could: state.Rows[i].can()}
+		goal.Recheck = goal.Recheck || !state.Verified.V || !maps.Equal(want.Needs, state.needs(at))
 		if !stored.Name.Set {
 			want.Replaces = state.Rows[i].Name.V
 		}

@@ -41,7 +41,7 @@ func (o *operation) importRows(l layout, id string) (inputs, state model, _ erro
 		}
 		rows = append(rows, named[i])
 	}
-	inputs, state = imported(rows, o.url)
+	inputs, state = imported(l, rows, o.url)
 	return inputs, state, nil
 }
 
@@ -58,8 +58,9 @@ func byNameOrID(live swap.Live, name string) *mcpd.Row {
 }
 
 // imported shows every field that the rows hold. It is pure.
-func imported(rows []*mcpd.Row, mcpdURL value[string]) (inputs, state model) {
-	state, ids := model{}.withDefaults(), map[string]string{}
+func imported(l layout, rows []*mcpd.Row, mcpdURL value[string]) (inputs, state model) {
+	state, ids := model{Settings: settings{}}, map[string]string{}
+	l.setDefaults(state.Settings)
 	for _, live := range rows {
 		held := row{Fields: fields{}}
 		for field, v := range live.Fields() {

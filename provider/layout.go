@@ -19,8 +19,14 @@ const (
 // layout says where a resource type's properties put each row. It is the edge: properties are decoded here once,
 // and encoded once.
 type layout struct {
-	args   reflect.Type
-	places []place
+	args     reflect.Type
+	settings []setting
+	places   []place
+}
+
+func newLayout[Args any](places ...place) layout {
+	args := reflect.TypeFor[Args]()
+	return layout{args, declaredSettings(args, "", ""), places}
 }
 
 // place is where one row stands in a resource.
@@ -50,18 +56,11 @@ func (at place) path(f swap.Field) string {
 
 func (l layout) decode(props property.Map) model {
 	m := model{
-		Shared:        fields{},
-		ServedModel:   decode[string](props.Get("servedModel")),
-		Verify:        decode[bool](props.Get("verify")),
-		Adopt:         decode[bool](props.Get("adopt")),
-		SkipAuthCheck: decode[bool](props.Get("skipAuthCheck")),
-		VerifyTimeout: decode[string](props.Get("verifyTimeout")),
-		McpdURL:       decode[string](props.Get(mcpdURLKey)),
-		Verified:      decode[bool](props.Get("verified")),
-		Imported:      decode[bool](props.Get(importedKey)).V,
-	}
-	if v := props.Get("gateway"); !v.IsNull() {
-		m.Gateway = value[gatewayModel]{V: decodeGateway(v), Set: true, Unknown: v.IsComputed()}
+		Shared:   fields{},
+		Settings: l.decodeSettings(props),
+		McpdURL:  decode[string](props.Get(mcpdURLKey)),
+		Verified: decode[bool](props.Get("verified")),
+		Imported: decode[bool](props.Get(importedKey)).V,
 	}
 	if ids := props.Get("ids"); !ids.IsNull() {
 		m.IDs = value[map[string]string]{V: map[string]string{}, Set: true, Secret: ids.HasSecrets()}
@@ -80,17 +79,13 @@ func (l layout) decode(props property.Map) model {
 	return m
 }
 
-func decodeGateway(v property.Value) gatewayModel {
-	return gatewayModel{decode[string](members(v).Get("url")), decode[string](members(v).Get("apiKey"))}
-}
-
 func (at place) decodeRow(props property.Map, shared fields) row {
 	r := row{Fields: fields{}}
 	if at.tier != "" {
 		v := props.Get(string(at.tier))
 		props, r.Unknown, r.Fields[mcpd.FieldTier] = members(v), v.IsComputed(), known[any](string(at.tier))
 	}
-	r.Name = decode[string](props.Get("name"))
+	r.Name, r.Can = decode[string](props.Get("name")), decode[map[string]any](props.Get("can"))
 	for _, f := range swap.Fields {
 		if own := decode[any](props.Get(string(f.Name))); own.Set {
 			r.Fields[f.Name] = own
@@ -103,19 +98,11 @@ func (at place) decodeRow(props property.Map, shared fields) row {
 
 func (l layout) encode(m model) property.Map {
 	props := map[string]property.Value{}
-	m.ServedModel.put(props, "servedModel")
-	m.Verify.put(props, "verify")
-	m.Adopt.put(props, "adopt")
-	m.SkipAuthCheck.put(props, "skipAuthCheck")
-	m.VerifyTimeout.put(props, "verifyTimeout")
 	m.McpdURL.put(props, mcpdURLKey)
 	m.Verified.put(props, "verified")
 	value[bool]{V: true, Set: m.Imported}.put(props, importedKey)
 
-	gateway, ids := map[string]property.Value{}, map[string]any{}
-	m.Gateway.V.URL.put(gateway, "url")
-	m.Gateway.V.APIKey.put(gateway, "apiKey")
-	value[property.Map]{V: property.NewMap(gateway), Set: m.Gateway.Set, Unknown: m.Gateway.Unknown}.put(props, "gateway")
+	ids := map[string]any{}
 	for name, id := range m.IDs.V {
 		ids[name] = id
 	}
@@ -128,7 +115,7 @@ func (l layout) encode(m model) property.Map {
 	for i, at := range l.places {
 		at.encodeRow(props, m.Rows[i], shared)
 	}
-	return property.NewMap(props)
+	return l.encodeSettings(property.NewMap(props), m.Settings)
 }
 
 // sharedByRows returns the shared fields that can stand once for all rows: those that are ours in every row.
@@ -154,6 +141,7 @@ func (at place) encodeRow(props map[string]property.Value, r row, shared fields)
 		own = map[string]property.Value{}
 	}
 	r.Name.put(own, "name")
+	r.Can.put(own, "can")
 	for field, v := range r.Fields {
 		if placesTier := field == mcpd.FieldTier && at.tier != "" && v.V == string(at.tier); !placesTier && !reflect.DeepEqual(v, shared[field]) {
 			v.put(own, string(field))

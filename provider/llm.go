@@ -3,7 +3,6 @@ package provider
 import (
 	_ "embed"
 	"errors"
-	"reflect"
 
 	"github.com/pulumi/pulumi-go-provider/infer"
 
@@ -21,11 +20,11 @@ var llmDocs string
 // Annotate describes the resource.
 func (l *Llm) Annotate(a infer.Annotator) { a.Describe(l, llmDocs) }
 
-var llmLayout = layout{reflect.TypeFor[LlmArgs](), []place{
-	{mcpd.Fast, "vllm-current", "{served}", "set servedModel, or fast.model, to a model that is served"},
-	{mcpd.Heavy, "vllm-think", "{family}-think", `set servedModel, or heavy.model, to a model that is served. ` +
+var llmLayout = newLayout[LlmArgs](
+	place{mcpd.Fast, "vllm-current", "{served}", "set servedModel, or fast.model, to a model that is served"},
+	place{mcpd.Heavy, "vllm-think", "{family}-think", `set servedModel, or heavy.model, to a model that is served. ` +
 		`For a model with no thinking route, set heavy: {model: "{served}"}`},
-}}
+)
 
 func (*Llm) layout() layout { return llmLayout }
 
@@ -41,7 +40,7 @@ func (*Llm) check(o *operation, c *cleaner, inputs model) model {
 			continue
 		}
 		r.Name = r.Name.or(at.name)
-		switch filled, err := fillModel(template, inputs.ServedModel); {
+		switch filled, err := fillModel(template, inputs.servedModel()); {
 		case c.failed(at.own("model")), c.failed(string(at.tier)):
 		case err == nil:
 			r.Fields[mcpd.FieldModel] = filled.untyped()
@@ -54,10 +53,10 @@ func (*Llm) check(o *operation, c *cleaner, inputs model) model {
 	if fast, heavy := inputs.Rows[0].Name, inputs.Rows[1].Name; fast.V == heavy.V && fast.V != "" {
 		c.fail("heavy.name", "expected a name of its own, but fast.name is the same")
 	}
-	if inputs.ServedModel.Set && !followsServed {
+	if inputs.servedModel().Set && !followsServed {
 		o.Warn("servedModel has no effect, because fast.model and heavy.model both name a model in full. Take them out to follow it")
 	}
-	return checkSettings(c, inputs)
+	return checkSettings(c, llmLayout, inputs)
 }
 
 func (*Llm) diff(o *operation, inputs, state model, ignore ignored) (changes, error) {
@@ -81,9 +80,10 @@ func (*Llm) importID(o *operation, id string) (inputs, state model, err error) {
 	if inputs, state, err = o.importRows(llmLayout, id); !state.exists() {
 		return inputs, state, err
 	}
-	inputs.ServedModel, state.ServedModel = state.Rows[0].modelName(), state.Rows[0].modelName()
+	served := state.Rows[0].Fields[mcpd.FieldModel]
+	inputs.Settings["servedModel"], state.Settings["servedModel"] = served, served
 	for i, at := range llmLayout.places {
-		if byDefault, _ := expand(at.template, inputs.ServedModel.V); byDefault == inputs.Rows[i].modelName().V {
+		if byDefault, _ := expand(at.template, inputs.servedModel().V); byDefault == inputs.Rows[i].modelName().V {
 			delete(inputs.Rows[i].Fields, mcpd.FieldModel)
 		}
 	}

@@ -24,6 +24,7 @@ type RowState struct {
 	Tier  *Tier  `pulumi:"tier,optional"`
 	Details
 	Backend
+	Abilities
 }
 
 // Annotate describes the properties.

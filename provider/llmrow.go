@@ -2,7 +2,6 @@ package provider
 
 import (
 	_ "embed"
-	"reflect"
 
 	"github.com/pulumi/pulumi-go-provider/infer"
 )
@@ -38,14 +37,17 @@ func (l *LlmRowArgs) Annotate(a infer.Annotator) {
 // LlmRowState is the outputs of an LlmRow.
 type LlmRowState struct {
 	LlmRowArgs
+	Abilities
 	Proof
 }
 
-var llmRowLayout = layout{reflect.TypeFor[LlmRowArgs](), []place{{setModel: "set model to one that is served"}}}
+var llmRowLayout = newLayout[LlmRowArgs](place{setModel: "set model to one that is served"})
 
 func (*LlmRow) layout() layout { return llmRowLayout }
 
-func (*LlmRow) check(_ *operation, c *cleaner, inputs model) model { return checkSettings(c, inputs) }
+func (*LlmRow) check(_ *operation, c *cleaner, inputs model) model {
+	return checkSettings(c, llmRowLayout, inputs)
+}
 
 func (*LlmRow) diff(o *operation, inputs, state model, ignore ignored) (changes, error) {
 	return o.diffRows(llmRowLayout, inputs, state, ignore)

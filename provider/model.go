@@ -14,10 +14,7 @@ type model struct {
 	// Shared holds the shared fields as the resource gives them. Each row has its own copy, which is the one that counts.
 	Shared fields
 
-	ServedModel                  value[string]
-	Gateway                      value[gatewayModel]
-	Verify, Adopt, SkipAuthCheck value[bool]
-	VerifyTimeout                value[string]
+	Settings settings
 
 	// The rest is in a state only.
 
@@ -36,11 +33,21 @@ type row struct {
 	Name    value[string]
 	// Fields holds the fields that are ours: those that the program sets or, in a state, that it had set.
 	Fields fields
+	// Can is in a state only.
+	Can value[map[string]any]
 }
 
 type fields map[mcpd.Field]value[any]
 
 type gatewayModel struct{ URL, APIKey value[string] }
+
+func (m model) gateway() gatewayModel {
+	return gatewayModel{get[string](m.Settings, "gateway.url"), get[string](m.Settings, "gateway.apiKey")}
+}
+
+func (m model) servedModel() value[string] { return get[string](m.Settings, "servedModel") }
+func (m model) verifies() bool             { return m.Settings.flag("verify") }
+func (m model) adopts() bool               { return m.Settings.flag("adopt") }
 
 func (r row) modelName() value[string] {
 	v := r.Fields[mcpd.FieldModel]
@@ -51,7 +58,7 @@ func (r row) modelName() value[string] {
 func (m model) exists() bool { return m.IDs.Set }
 
 func (m model) clone() model {
-	m.Rows, m.Shared = slices.Clone(m.Rows), maps.Clone(m.Shared)
+	m.Rows, m.Shared, m.Settings = slices.Clone(m.Rows), maps.Clone(m.Shared), maps.Clone(m.Settings)
 	for i := range m.Rows {
 		m.Rows[i].Fields = maps.Clone(m.Rows[i].Fields)
 	}
@@ -68,15 +75,17 @@ func (m model) rowNamed(name string) row {
 
 // plannable reports whether a preview knows enough to say which rows are meant.
 func (m model) plannable() bool {
-	return !m.Adopt.Unknown && !slices.ContainsFunc(m.Rows, func(r row) bool { return r.Name.V == "" })
+	return !m.Settings["adopt"].Unknown && !slices.ContainsFunc(m.Rows, func(r row) bool { return r.Name.V == "" })
 }
 
 func (m model) hasSecretName() bool {
 	return m.IDs.Secret || slices.ContainsFunc(m.Rows, func(r row) bool { return r.Name.Secret })
 }
 
-func (m model) withDefaults() model {
-	m.Verify, m.Adopt, m.SkipAuthCheck = m.Verify.or(true), m.Adopt.or(false), m.SkipAuthCheck.or(false)
-	m.VerifyTimeout = m.VerifyTimeout.or(defaultVerifyTimeout)
-	return m
+func (m model) hasUnknown() bool {
+	values := slices.Collect(maps.Values(m.Settings))
+	for _, r := range m.Rows {
+		values = slices.AppendSeq(values, maps.Values(r.Fields))
+	}
+	return slices.ContainsFunc(values, func(v value[any]) bool { return v.Unknown })
 }

@@ -77,7 +77,7 @@ func TestNewGoal(t *testing.T) {
 		"a field that's secret": {state: fastRow(props{"model": secret("x")}), want: swap.Want{Name: "f", Fields: base, Secret: []mcpd.Field{"model", "extraConfig"}}},
 	} {
 		goal := newGoal(llmLayout, modelOf(with(checked, c.inputs)), modelOf(with(stored, c.state)), nil)
-		c.want.SetModel = llmLayout.places[0].setModel
+		c.want.SetModel, c.want.Place = llmLayout.places[0].setModel, "fast"
 		assert.Equal(t, c.want, goal.Rows[0], name)
 		assert.Equal(t, []any{"http://mcpd", 10 * time.Minute}, []any{goal.OwnedAt, goal.VerifyTimeout})
 	}

@@ -77,8 +77,8 @@ func (o *operation) open(urn resource.URN, inputProps, stateProps property.Map) 
 	t = resourceTypes[string(urn.Type())]
 	inputs, state = t.layout().decode(inputProps), t.layout().decode(stateProps)
 	for _, m := range []model{inputs, state} {
-		if m.ServedModel.Secret {
-			redact.Add(o.ctx, family(m.ServedModel.V))
+		if m.servedModel().Secret {
+			redact.Add(o.ctx, family(m.servedModel().V))
 		}
 	}
 	for _, name := range secretNames(inputs, state) {

@@ -50,7 +50,7 @@ func TestEveryPropertyIsDescribedAndSecretsAreFlagged(t *testing.T) {
 	for token, typ := range spec.Types {
 		objects[token] = typ.Properties
 	}
-	assert.Len(t, objects, 17)
+	assert.Len(t, objects, 19)
 	for owner, properties := range objects {
 		for name, property := range properties {
 			assert.NotEmpty(t, property.Description, "%s: %s", owner, name)
@@ -65,7 +65,7 @@ func TestEveryPropertyIsDescribedAndSecretsAreFlagged(t *testing.T) {
 func TestEveryRowPropertyOfTheSchemaReachesMcpd(t *testing.T) {
 	spec, err := p.GetSchema(t.Context(), Name, "1.0.0", New())
 	require.NoError(t, err)
-	settings := []string{"servedModel", "fast", "heavy", "gateway", "verify", "verifyTimeout", "adopt", "skipAuthCheck"}
+	settings := []string{"servedModel", "fast", "heavy", "gateway", "verify", "verifyTimeout", "adopt", "skipAuthCheck", "needs"}
 	samples := props{"tier": "fast", "model": oldFast, "type": "vllm", "url": "http://gw.example", "apiKeyRef": keyRef}
 	sample := func(properties map[string]schema.PropertySpec) props {
 		given := props{}

@@ -32,7 +32,13 @@ func nextState(inputs, old model, result swap.Result, mcpdURL value[string]) mod
 		default:
 			next.Rows[i] = record(afterFailure(input, old, live.Name, result.Written[i]), live, input, old.Rows[i])
 		}
-		if live != nil && next.Adopt.V { // without adopt, a later run could delete a row whose adoption failed
+		switch {
+		case result.Can != nil:
+			next.Rows[i].Can = canValue(result.Can[i])
+		case !result.Done || inputs.verifies(): // without verify, what was proved of an earlier model may no longer be true
+			next.Rows[i].Can = old.Rows[i].Can
+		}
+		if live != nil && next.adopts() { // without adopt, a later run could delete a row whose adoption failed
 			owned[live.Name] = live.ID
 		}
 	}
@@ -40,7 +46,7 @@ func nextState(inputs, old model, result swap.Result, mcpdURL value[string]) mod
 	if !result.Done || len(owned) > len(next.Rows) { // it may hold earlier names
 		next.IDs.Secret = next.IDs.Secret || old.hasSecretName()
 	}
-	next.Verified, next.McpdURL = known(result.Done && inputs.Verify.V), mcpdURL
+	next.Verified, next.McpdURL = known(result.Done && inputs.verifies()), mcpdURL
 	next.Imported = false
 	return next
 }
@@ -66,7 +72,7 @@ func afterFailure(input row, old model, name string, written mcpd.Fields) row {
 // of any of the others.
 func record(ours row, live *mcpd.Row, others ...row) row {
 	others = append(others, ours)
-	r, liveFields := row{Name: known(live.Name), Fields: fields{}}, live.Fields()
+	r, liveFields := row{Name: known(live.Name), Fields: fields{}, Can: ours.Can}, live.Fields()
 	r.Name.Secret = slices.ContainsFunc(others, func(other row) bool { return other.Name.Secret })
 	for _, f := range swap.Fields {
 		v := ours.Fields[f.Name]

@@ -28,11 +28,9 @@ func onFakeClock(t *testing.T, test func(*testing.T, *stack)) {
 	})
 }
 
-func TestASwapProvesEachRowOnATrialRowInNineRequests(t *testing.T) {
-	onFakeClock(t, swapInNineRequests)
-}
+func TestASwapProvesEachRowOnATrialRow(t *testing.T) { onFakeClock(t, swapOnTrialRows) }
 
-func swapInNineRequests(t *testing.T, s *stack) {
+func swapOnTrialRows(t *testing.T, s *stack) {
 	s.mcpd.SetReading(mcpdtest.Likely())
 	assert.Equal(t, "vllm-current,vllm-think", s.id)
 	assert.Equal(t, "openai", s.mcpd.Row(fast).Type)
@@ -40,8 +38,11 @@ func swapInNineRequests(t *testing.T, s *stack) {
 		r.URL, r.PoolName, r.Description, r.ExtraConfig = "http://theirs.example", new("pool"), "theirs", props{"a": 1.0}
 	})
 
+	s.preview(newProgram)
+	previewed := len(s.mcpd.Requests())
 	s.up(newProgram)
 	s.holds(newFast, newHeavy)
+	assert.LessOrEqual(t, previewed+len(s.mcpd.Requests()), 20)
 	var order []string
 	for _, r := range s.mcpd.Requests() {
 		order = append(order, string(r.Op))
@@ -55,15 +56,18 @@ func swapInNineRequests(t *testing.T, s *stack) {
 			}, r.Body)
 		}
 	}
-	require.Len(t, order, 9)
-	assert.Equal(t, []string{"update", "update", "delete", "delete"}, order[5:])
+	require.Len(t, order, 17)
+	assert.Equal(t, []string{"update", "update", "delete", "delete"}, order[13:])
 	writes := s.mcpd.Requests(mcpdtest.Update)
 	assert.Equal(t, props{"tier": "fast", "model": newFast}, writes[0].Body)
 	assert.Equal(t, props{"tier": "heavy", "model": newHeavy}, writes[1].Body)
 	for _, probe := range s.mcpd.Requests(mcpdtest.Infer) {
 		assert.NotContains(t, probe.Body, "model")
 	}
-	assert.Equal(t, []string{"answered: vllm-current on deepseek-v4-flash, vllm-think on deepseek-v4-think"}, s.told)
+	assert.Equal(t, []string{
+		"answered: vllm-current on deepseek-v4-flash, vllm-think on deepseek-v4-think",
+		"vllm-current can do: chat, tools, json, context of 8500 tokens, instant; vllm-think can do: chat, tools, json, context of 8500 tokens, instant",
+	}, s.told)
 	assert.Equal(t, true, s.get("verified"))
 	assert.Equal(t, props{fast: s.mcpd.Row(fast).ID, heavy: s.mcpd.Row(heavy).ID}, s.get("ids"))
 	s.settled(newProgram)
@@ -155,11 +159,11 @@ func TestSlowModels(t *testing.T) {
 	t.Run("thinking, both at once", func(t *testing.T) {
 		onFakeClock(t, func(t *testing.T, s *stack) {
 			for _, model := range []string{newFast, newHeavy} {
-				s.mcpd.Gateway.Set(model, mcpdtest.Model{Thinking: true, Delay: 90 * time.Second})
+				s.mcpd.Gateway.Set(model, mcpdtest.Model{Thinking: model == newHeavy, Delay: 90 * time.Second})
 			}
 			start := time.Now()
 			s.up(newProgram)
-			assert.Equal(t, 90*time.Second, time.Since(start))
+			assert.Equal(t, 2*90*time.Second, time.Since(start), "the probes, and then the checks")
 			assert.Contains(t, s.output(), "waiting for both rows")
 		})
 	})

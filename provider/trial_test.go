@@ -181,7 +181,7 @@ func TestWhoAnsweredIsShown(t *testing.T) {
 	s := newStack(t)
 	s.mcpd.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Status: 200, Body: `{"model":"` + oldHeavy + `","choices":[{}]}`})
 	s.up(oldProgram)
-	assert.Equal(t, []string{"answered: vllm-current on glm-4.6-reap (answered by glm-4.6-think), vllm-think on glm-4.6-think"}, s.told)
+	assert.Equal(t, "answered: vllm-current on glm-4.6-reap (answered by glm-4.6-think), vllm-think on glm-4.6-think", s.told[0])
 }
 
 func TestARowThatCannotInferFailsAtOnce(t *testing.T) {

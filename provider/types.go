@@ -6,9 +6,9 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
 
-// These types, and those in llm_types.go and llmrow.go, are the one declaration of the resources' properties.
-// infer makes the schema from them, and
-// clean.go checks inputs against them: the check tag names the rule for a string.
+// These types, and those in llm_types.go, llmrow.go and needs.go, are the one declaration of the resources' properties.
+// infer makes the schema from them, and clean.go checks inputs against them. The check tag names the rule for a string,
+// and the default tag gives a setting's default.
 
 // Tier is the kind of work that a row is for.
 type Tier string
@@ -82,34 +82,34 @@ type Details struct {
 	Description *string        `pulumi:"description,optional" check:"text"`
 	PoolName    *string        `pulumi:"poolName,optional" check:"text"`
 	ExtraConfig map[string]any `pulumi:"extraConfig,optional" provider:"secret"`
+	Needs       *Needs         `pulumi:"needs,optional"`
 }
 
 // Annotate describes the properties.
 func (d *Details) Annotate(a infer.Annotator) {
+	a.Describe(&d.Needs, "What the row's model must be able to do. By default, a swap may not lose an ability that the row had.")
 	a.Describe(&d.Description, "A description of the row.")
 	a.Describe(&d.PoolName, "The pool that the row belongs to.")
 	a.Describe(&d.ExtraConfig, "Further settings for the backend, as one JSON object. Always secret.")
 }
 
-const defaultVerifyTimeout = "10m"
-
 // Safeguards say how rows are written.
 type Safeguards struct {
 	Gateway       *Gateway `pulumi:"gateway,optional"`
-	Verify        *bool    `pulumi:"verify,optional"`
-	VerifyTimeout *string  `pulumi:"verifyTimeout,optional" check:"duration"`
-	Adopt         *bool    `pulumi:"adopt,optional"`
-	SkipAuthCheck *bool    `pulumi:"skipAuthCheck,optional"`
+	Verify        *bool    `pulumi:"verify,optional" default:"true"`
+	VerifyTimeout *string  `pulumi:"verifyTimeout,optional" check:"duration" default:"10m"`
+	Adopt         *bool    `pulumi:"adopt,optional" default:"false"`
+	SkipAuthCheck *bool    `pulumi:"skipAuthCheck,optional" default:"false"`
 }
 
 // Annotate describes the properties. Check fills in the defaults, so that every language gets the same ones.
 func (s *Safeguards) Annotate(a infer.Annotator) {
 	a.Describe(&s.Gateway, "When set, this gateway must serve each model before anything is written, and a preview "+
 		"warns of one that it does not list.")
-	a.Describe(&s.Verify, "Whether each row must answer one small real inference through mcpd before anything is switched. "+
+	a.Describe(&s.Verify, "Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. "+
 		"A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.")
-	a.Describe(&s.VerifyTimeout, "How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. "+
-		"Defaults to `"+defaultVerifyTimeout+"`.")
+	a.Describe(&s.VerifyTimeout, "How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. "+
+		"Defaults to `10m`.")
 	a.Describe(&s.Adopt, "Take over rows that already have these names, and never delete a row. Defaults to `false`.")
 	a.Describe(&s.SkipAuthCheck, "Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.")
 }

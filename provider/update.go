@@ -18,8 +18,8 @@ const previewPatience = 2 * time.Second
 // updateRows is an update from end to end: the goal, carrying it out, and the next state.
 func (o *operation) updateRows(l layout, inputs, state model, ignore ignored) (_ model, err error) {
 	goal := o.goal(l, inputs, state, ignore)
-	if inputs.Gateway.Set {
-		if goal.Gateway, err = o.gateway(inputs.Gateway.V); err != nil {
+	if inputs.gateway().URL.Set {
+		if goal.Gateway, err = o.gateway(inputs.gateway()); err != nil {
 			return model{}, err
 		}
 	}
@@ -30,7 +30,7 @@ func (o *operation) updateRows(l layout, inputs, state model, ignore ignored) (_
 // deleteRows is an update to no rows.
 func (o *operation) deleteRows(state model) error {
 	result, err := o.registry.Apply(o.ctx, o.goal(layout{}, model{}, state, nil), o)
-	if err != nil && !result.Done && state.Adopt.V && !errors.Is(err, swap.ErrOtherMcpd) {
+	if err != nil && !result.Done && state.adopts() && !errors.Is(err, swap.ErrOtherMcpd) {
 		o.Warn(fmt.Sprintf("%v\nThe rows are under adopt: true and stay in any case, but a trial row may be left", err))
 		return nil
 	}
@@ -47,9 +47,12 @@ func withStoredTokenHint(err error) error {
 // previewRows writes nothing and runs no inference. It only warns, since an earlier step of the same run may free a
 // name or deploy a model.
 func (o *operation) previewRows(l layout, inputs, state model, ignore ignored) model {
-	next := inputs
+	next := inputs.clone()
 	next.IDs = value[map[string]string]{Set: true, Unknown: true}
-	next.Verified = value[bool]{Set: true, Unknown: inputs.Verify.V || inputs.Verify.Unknown}
+	next.Verified = value[bool]{Set: true, Unknown: inputs.verifies() || inputs.Settings["verify"].Unknown}
+	for i := range next.Rows {
+		next.Rows[i].Can.Unknown = next.Verified.Unknown
+	}
 	if !inputs.plannable() {
 		return next
 	}
@@ -69,7 +72,12 @@ func (o *operation) previewRows(l layout, inputs, state model, ignore ignored) m
 	for _, warning := range ownershipWarnings(goal, plan, state) {
 		o.Warn(warning)
 	}
-	o.previewGateway(goal, plan, inputs.Gateway.V)
+	for i := range next.Rows {
+		if goal.Verify && !plan.Checks && !inputs.hasUnknown() {
+			next.Rows[i].Can = state.Rows[i].Can
+		}
+	}
+	o.previewGateway(goal, plan, inputs.gateway())
 
 	if !slices.ContainsFunc(plan.Steps, func(s swap.Step) bool { return s.Before == nil || s.Refusal != nil }) {
 		next.IDs = value[map[string]string]{V: map[string]string{}, Set: true, Secret: inputs.hasSecretName()}
@@ -117,7 +125,7 @@ func ownershipWarnings(goal swap.Goal, plan swap.Plan, state model) (warnings []
 				"run pulumi state delete on that one first, or the row may be deleted with it", goal.Label(step.Name), step.Before.ID))
 		}
 	}
-	if state.Adopt.V && !goal.Adopt {
+	if state.adopts() && !goal.Adopt {
 		warnings = append(warnings, "adopt: true leaves the program, so the rows can now be deleted: by a destroy, by a rename, or with the resource")
 	}
 	return warnings

@@ -25,12 +25,17 @@ func decode[T any](v property.Value) value[T] {
 	return decoded
 }
 
-// put is the reverse of decode.
-func (v value[T]) put(into map[string]property.Value, key string) {
+// encode is the reverse of decode, for a value that is set.
+func (v value[T]) encode() property.Value {
 	if v.Unknown {
-		into[key] = property.New(property.Computed).WithSecret(v.Secret)
-	} else if v.Set {
-		into[key] = wrap(v.V).WithSecret(v.Secret)
+		return property.New(property.Computed).WithSecret(v.Secret)
+	}
+	return wrap(v.V).WithSecret(v.Secret)
+}
+
+func (v value[T]) put(into map[string]property.Value, key string) {
+	if v.Set || v.Unknown {
+		into[key] = v.encode()
 	}
 }
 

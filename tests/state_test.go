@@ -76,6 +76,23 @@ func TestStoredStateOpensWithNoChanges(t *testing.T) {
 	}
 }
 
+// A stored state says nothing of abilities.
+func TestAStoredStatesFirstSwapIsComparedWithTheLiveRow(t *testing.T) {
+	for _, file := range []string{"state-0.1.0.json", "state-0.2.0.json"} {
+		t.Run(file, func(t *testing.T) {
+			e, noTools := newEngine(t), mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.RefusesTools}}
+			e.openStored(file, oldFast)
+			e.Mcpd.Gateway.Set(newFast, noTools)
+			e.Program(storedProgram, newFast)
+			assert.Contains(t, e.UpFails(), "lacks tools, which the row had before")
+			assert.Empty(t, e.RealWrites())
+
+			e.Mcpd.Gateway.Set(oldFast, noTools)
+			assert.Contains(t, e.Up(), "lacks tools, which the row was not known to have before")
+		})
+	}
+}
+
 // A mixed state is one that a failed update left. Its only change is the one that the failure left to do.
 func TestStoredMixedStateIsRepaired(t *testing.T) {
 	for _, file := range []string{"state-0.1.0-mixed.json", "state-0.2.0-mixed.json"} {

@@ -53,9 +53,11 @@ func (e engine) llm(name, properties, options string) {
 func (e engine) holds(fastModel, heavyModel string) {
 	e.t.Helper()
 	assert.Equal(e.t, map[string]string{fast: fastModel, heavy: heavyModel}, e.Mcpd.Models())
-	outputs := e.Outputs("llm")
-	assert.Equal(e.t, map[string]any{"name": fast, "model": fastModel}, outputs["fast"])
-	assert.Equal(e.t, map[string]any{"name": heavy, "model": heavyModel}, outputs["heavy"])
+	for tier, want := range map[string]map[string]any{"fast": {"name": fast, "model": fastModel}, "heavy": {"name": heavy, "model": heavyModel}} {
+		row, _ := e.Outputs("llm")[tier].(map[string]any)
+		delete(row, "can")
+		assert.Equal(e.t, want, row)
+	}
 }
 
 func (e engine) settled() {
@@ -83,7 +85,7 @@ func TestSwap(t *testing.T) {
 	assert.NotContains(t, out, "warning")
 	assert.Contains(t, out, "answered: vllm-current on deepseek-v4-flash, vllm-think on deepseek-v4-think")
 	// How many lists it takes depends on time, so provider's tests count those on a fake clock.
-	assert.Len(t, e.Mcpd.Requests(mcpdtest.Get, mcpdtest.Create, mcpdtest.Infer, mcpdtest.Update, mcpdtest.Delete), 8)
+	assert.Len(t, e.Mcpd.Requests(mcpdtest.Get, mcpdtest.Create, mcpdtest.Infer, mcpdtest.Update, mcpdtest.Delete), 16)
 	e.holds(newFast, newHeavy)
 	assert.Equal(t, ids, e.Outputs("llm")["ids"])
 	assert.NotContains(t, e.State(), e.Mcpd.Token, "a token from the environment is never stored")

@@ -111,7 +111,12 @@ func TestCommands(t *testing.T) {
 		"a bad interval":     {"watch --interval 0s", nil, 2, "--interval"},
 		"a bad address":      {"watch --listen 9863", nil, 2, "--listen: expected"},
 		"no run permission":  {"check", func(h *homelab) { h.Grant(h.Token, mcpdtest.View) }, 2, "run:llms"},
-		"a dead gate pin":    {"check", setEnv("MCPCTL_GATE_SELECTION_LLM=gone"), 1, "Fix: point MCPCTL_GATE_SELECTION_LLM"},
+		"needs":              {"check --needs chat,Tools,json,instant,context=9000", nil, 0, "can do: chat, tools, json, instant, context of 9000 tokens"},
+		"a wrong need":       {"watch --needs tool", nil, 2, `--needs: expected some of chat,tools,json,context=N,instant, got "tool"`},
+		"a heavy thinker":    {"check --needs instant", func(h *homelab) { h.Gateway.Set("think", mcpdtest.Model{Thinking: true}) }, 0, "can do: instant"},
+		"a short context": {"check --needs context=9000", func(h *homelab) { h.Gateway.Set("think", mcpdtest.Model{Context: 8192}) }, 1,
+			"your request has 9001 input tokens.\n  Fix: raise vLLM's --max-model-len"},
+		"a dead gate pin": {"check", setEnv("MCPCTL_GATE_SELECTION_LLM=gone"), 1, "Fix: point MCPCTL_GATE_SELECTION_LLM"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -39,6 +39,9 @@ func checkTable(r tiers.CheckReport) [][]string {
 		if c.AnsweredBy != "" {
 			result += " by " + c.AnsweredBy
 		}
+		if len(c.Can) > 0 {
+			result += "; can do: " + strings.Join(c.Can, ", ")
+		}
 		rows = append(rows, []string{strings.TrimSpace(c.Check + " " + c.Tier), c.Name, c.Model, result})
 	}
 	for _, note := range r.Notes {

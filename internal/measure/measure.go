@@ -15,8 +15,9 @@ import (
 // Subject is what is tried. With only a Row, it is the probe of that row.
 type Subject struct {
 	Row string
-	// Action names any other work on the row.
+	// Action names any other work on the row, such as the check of an ability, and Size is that check's level.
 	Action string
+	Size   int
 }
 
 // Try is one attempt at a subject.

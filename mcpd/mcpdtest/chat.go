@@ -1,8 +1,10 @@
 package mcpdtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
@@ -15,23 +17,11 @@ type chat object
 func (c chat) text(key string) string { s, _ := c[key].(string); return s }
 
 func (c chat) prompt() (string, bool) {
-	messages, _ := c["messages"].([]any)
+	messages := c.messages()
 	if len(messages) == 0 {
 		return "", false
 	}
-	last, _ := messages[len(messages)-1].(object)
-	return chat(last).text("content"), true
-}
-
-// tool is the name of the first tool on offer, which the model always calls.
-func (c chat) tool() string {
-	tools, _ := c["tools"].([]any)
-	if len(tools) == 0 {
-		return ""
-	}
-	first, _ := tools[0].(object)
-	function, _ := first["function"].(object)
-	return chat(function).text("name")
+	return messages[len(messages)-1].text("content"), true
 }
 
 func (g *Gateway) complete(r *http.Request) (reply, time.Duration) {
@@ -48,7 +38,7 @@ func (g *Gateway) complete(r *http.Request) (reply, time.Duration) {
 	if g.cache == nil {
 		return g.run(name, c, prompt)
 	}
-	key := name + "\n" + prompt
+	key := fmt.Sprint(name, c["messages"], c["stream"])
 	if cached, ok := g.cache[key]; ok {
 		return cached, 0
 	}
@@ -80,6 +70,9 @@ func (g *Gateway) run(name string, c chat, prompt string) (reply, time.Duration)
 	case refused >= 0:
 		return modelError(http.StatusBadRequest, "invalid_request_error", "Unrecognized request argument supplied: "+model.Refuses[refused]), 0
 	}
+	if refusal, refuses := model.refusal(c); refuses {
+		return refusal, 0
+	}
 	delay, free := model.Delay, true
 	if g.slot != nil {
 		delay, free = g.slot.take(name, delay)
@@ -91,22 +84,24 @@ func (g *Gateway) run(name string, c chat, prompt string) (reply, time.Duration)
 }
 
 func (m Model) answer(name string, c chat, prompt string) reply {
-	text := "An answer from " + name + "."
 	message, finish := object{"role": "assistant", "content": nil}, "stop"
-	switch limit, _ := c["max_tokens"].(float64); {
-	case m.Thinking && 0 < limit && limit < 256:
+	text, call := m.say(name, c, prompt)
+	if m.Thinking {
+		message["reasoning_content"] = "Let me think."
+	}
+	switch limit, _ := cmp.Or(c["max_tokens"], c["max_completion_tokens"]).(float64); {
+	case m.Thinking && 0 < limit && (limit < 256 || m.has(ThinksTooLong)):
 		text, finish = "", "length"
-	case c.tool() != "":
-		text, finish = "", "tool_calls"
-		message["tool_calls"] = []object{{"index": 0, "id": "call_1", "type": "function", "function": object{"name": c.tool(), "arguments": "{}"}}}
-	case m.Reply != nil:
-		text = m.Reply(prompt)
-		fallthrough
+	case call != nil:
+		message["tool_calls"], finish = []object{{"index": 0, "id": "call_1", "type": "function", "function": call}}, "tool_calls"
 	default:
 		message["content"] = text
 	}
-	in, out := len(prompt)/4+1, len(strings.Fields(text))
-	usage := object{"prompt_tokens": in, "completion_tokens": out, "total_tokens": in + out}
+	in, out := min(c.words(), cmp.Or(m.Context, math.MaxInt)), len(strings.Fields(text))
+	var usage any
+	if !m.has(NoUsage) {
+		usage = object{"prompt_tokens": in, "completion_tokens": out, "total_tokens": in + out}
+	}
 	completion := func(kind string, choices ...object) object {
 		return object{"id": "chatcmpl-1", "object": kind, "model": name, "choices": append([]object{}, choices...)}
 	}
@@ -129,6 +124,7 @@ func (m Model) answer(name string, c chat, prompt string) reply {
 			if event(completion(kind, object{"index": 0, "delta": message})); m.BetweenChunks != nil {
 				m.BetweenChunks()
 			}
+			delete(message, "reasoning_content")
 		}
 		event(completion(kind, object{"index": 0, "delta": object{}, "finish_reason": finish}))
 		if options, _ := c["stream_options"].(object); options["include_usage"] == true {

@@ -27,8 +27,12 @@ type Model struct {
 	Loading int
 	// Delay is how long each answer takes.
 	Delay time.Duration
-	// Thinking makes it answer with null content when max_tokens is small.
+	// Thinking makes it think before it answers. When the limit on tokens is small, it has no content.
 	Thinking bool
+	// Flaws takes away things that it can otherwise do.
+	Flaws []Flaw
+	// Context is the longest prompt that it takes, in words, or 0 for any. See also CutsPrompts.
+	Context int
 	// Dead makes its backend accept no connection, although it is listed.
 	Dead bool
 	// ReadyAt makes it Dead until then, as a vLLM is while it loads.
@@ -60,7 +64,7 @@ type Gateway struct {
 	flavor Flavor
 	key    string
 	models map[string]Model
-	cache  map[string]reply // by model and prompt; nil while off
+	cache  map[string]reply // by model and messages; nil while off
 	slot   *slot            // nil unless it holds one model at a time
 }
 

@@ -105,11 +105,11 @@ export class Llm extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly verified: pulumi.Output<boolean>;
     /**
-     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+     * Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     declare public readonly verify: pulumi.Output<boolean | undefined>;
     /**
-     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
      */
     declare public readonly verifyTimeout: pulumi.Output<string | undefined>;
 
@@ -198,11 +198,11 @@ export interface LlmArgs {
      */
     url?: pulumi.Input<string | undefined>;
     /**
-     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+     * Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     verify?: pulumi.Input<boolean | undefined>;
     /**
-     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
      */
     verifyTimeout?: pulumi.Input<string | undefined>;
 }

@@ -66,6 +66,10 @@ export class LlmRow extends pulumi.CustomResource {
      */
     declare public readonly apiKeyRef: pulumi.Output<outputs.ApiKeyRef | undefined>;
     /**
+     * What the row's model can do. The next swap is held to it.
+     */
+    declare public /*out*/ readonly can: pulumi.Output<outputs.Can | undefined>;
+    /**
      * A description of the row.
      */
     declare public readonly description: pulumi.Output<string | undefined>;
@@ -89,6 +93,10 @@ export class LlmRow extends pulumi.CustomResource {
      * The row's name. Changing it proves the new row, makes it, and then deletes the old one.
      */
     declare public readonly name: pulumi.Output<string>;
+    /**
+     * What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+     */
+    declare public readonly needs: pulumi.Output<outputs.Needs | undefined>;
     /**
      * The pool that the row belongs to.
      */
@@ -114,11 +122,11 @@ export class LlmRow extends pulumi.CustomResource {
      */
     declare public /*out*/ readonly verified: pulumi.Output<boolean>;
     /**
-     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+     * Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     declare public readonly verify: pulumi.Output<boolean | undefined>;
     /**
-     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
      */
     declare public readonly verifyTimeout: pulumi.Output<string | undefined>;
 
@@ -149,6 +157,7 @@ export class LlmRow extends pulumi.CustomResource {
             resourceInputs["gateway"] = args?.gateway;
             resourceInputs["model"] = args?.model;
             resourceInputs["name"] = args?.name;
+            resourceInputs["needs"] = args?.needs;
             resourceInputs["poolName"] = args?.poolName;
             resourceInputs["skipAuthCheck"] = args?.skipAuthCheck;
             resourceInputs["tier"] = args?.tier;
@@ -156,17 +165,20 @@ export class LlmRow extends pulumi.CustomResource {
             resourceInputs["url"] = args?.url;
             resourceInputs["verify"] = args?.verify;
             resourceInputs["verifyTimeout"] = args?.verifyTimeout;
+            resourceInputs["can"] = undefined /*out*/;
             resourceInputs["ids"] = undefined /*out*/;
             resourceInputs["verified"] = undefined /*out*/;
         } else {
             resourceInputs["adopt"] = undefined /*out*/;
             resourceInputs["apiKeyRef"] = undefined /*out*/;
+            resourceInputs["can"] = undefined /*out*/;
             resourceInputs["description"] = undefined /*out*/;
             resourceInputs["extraConfig"] = undefined /*out*/;
             resourceInputs["gateway"] = undefined /*out*/;
             resourceInputs["ids"] = undefined /*out*/;
             resourceInputs["model"] = undefined /*out*/;
             resourceInputs["name"] = undefined /*out*/;
+            resourceInputs["needs"] = undefined /*out*/;
             resourceInputs["poolName"] = undefined /*out*/;
             resourceInputs["skipAuthCheck"] = undefined /*out*/;
             resourceInputs["tier"] = undefined /*out*/;
@@ -216,6 +228,10 @@ export interface LlmRowArgs {
      */
     name: pulumi.Input<string>;
     /**
+     * What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+     */
+    needs?: pulumi.Input<inputs.NeedsArgs | undefined>;
+    /**
      * The pool that the row belongs to.
      */
     poolName?: pulumi.Input<string | undefined>;
@@ -236,11 +252,11 @@ export interface LlmRowArgs {
      */
     url?: pulumi.Input<string | undefined>;
     /**
-     * Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+     * Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
      */
     verify?: pulumi.Input<boolean | undefined>;
     /**
-     * How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+     * How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
      */
     verifyTimeout?: pulumi.Input<string | undefined>;
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
@@ -36,6 +37,8 @@ type Result struct {
 	Rows []*mcpd.Row
 	// Written holds, for each wanted row, the fields whose write has stayed.
 	Written []mcpd.Fields
+	// Can holds what each wanted row's model can do. It is nil unless the update has checked that, and has succeeded.
+	Can []ability.Levels
 	// Owned maps the names of the resource's rows to their ids. A failure adopts no row.
 	Owned map[string]string
 }
@@ -80,7 +83,9 @@ func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result
 	if err = errors.Join(r.deleteRemoved(cleanUp, result.Owned), r.deleteTrials(cleanUp, true)); err != nil && len(plan.Steps) > 0 {
 		err = fmt.Errorf("%w\nThe rest of the update is done", err)
 	}
-	r.reportSuccess(v)
+	if r.reportSuccess(v); plan.Checks {
+		r.reportAbilities(ctx, v)
+	}
 	return result, err
 }
 
@@ -107,9 +112,9 @@ func (r *run) carryOut(ctx context.Context, v *verdict) error {
 		return measure.Next{Wake: now, Stop: v.Stop}
 	})
 	if v.Stop {
-		return r.failure(*v)
+		return r.failure(ctx, *v)
 	}
-	return errors.Join(interrupted(ctx), r.failure(*v))
+	return errors.Join(interrupted(ctx), r.failure(ctx, *v))
 }
 
 // send carries out one try.
@@ -120,9 +125,7 @@ func (r *run) send(ctx context.Context, try measure.Try) (mcpd.Reply, error) {
 	case try.Action == makeTrial:
 		return mcpd.Reply{}, r.makeTrialRow(ctx, slices.IndexFunc(r.plan.Steps, func(s Step) bool { return s.TrialName == try.Row }))
 	}
-	question := mcpd.Ping()
-	question.Form = try.Form
-	return r.client.Try(ctx, try.Row, question)
+	return r.client.Try(ctx, try.Row, ability.Question(try))
 }
 
 func interrupted(ctx context.Context) error {
@@ -155,6 +158,9 @@ func (r *run) result(v verdict, done bool) Result {
 		}
 		result.Rows, result.Written = append(result.Rows, now), append(result.Written, written)
 		result.Changed = result.Changed || o.Effect != untouched || v.Rows[i].Live.Down
+		if done && r.plan.Checks {
+			result.Can = append(result.Can, v.Rows[i].can(o.Step))
+		}
 	}
 	return result
 }

@@ -46,6 +46,8 @@ type rowVerdict struct {
 	// Wanted is about what the row will hold: its trial row or, if it needs none, the row itself.
 	// Live is about the row that callers use until it is written.
 	Wanted, Live measure.Reading
+	// Checks is empty until what the row will hold has answered.
+	Checks []checkVerdict
 }
 
 // evidence is all that a verdict is made from, and the verdict so far.
@@ -62,7 +64,7 @@ type evidence struct {
 // since it has nothing to lose.
 func decide(goal Goal, plan Plan, log measure.Log, now time.Time) verdict {
 	e := &evidence{goal: goal, steps: plan.Steps, log: log, verdict: verdict{Next: measure.Next{Now: now}}}
-	e.read()
+	e.read(plan.Checks)
 	switch {
 	case len(e.Faults) > 0:
 		e.windDown()
@@ -94,16 +96,18 @@ func (e *evidence) waiting(liveIsDown bool) measure.Rule {
 }
 
 // read fills in the readings and the faults.
-func (e *evidence) read() {
+func (e *evidence) read(checks bool) {
 	refusedAndDown := false
-	for _, step := range e.steps {
+	for i, step := range e.steps {
 		var row rowVerdict
 		if live := step.InUse(); live != nil {
 			row.Live = e.log.Read(measure.Subject{Row: live.Name}, measure.Rule{Limit: measure.ShortTry, Hurry: true})
 		}
 		row.Wanted = e.log.Read(measure.Subject{Row: step.proving()}, e.waiting(row.Live.Down))
 		refusedAndDown = refusedAndDown || row.Live.Down && e.refuses(step)
-		e.Rows = append(e.Rows, row)
+		if e.Rows = append(e.Rows, row); checks && !e.firstAnswer(i).IsZero() {
+			e.Rows[i].Checks = e.readChecks(i)
+		}
 	}
 	if e.Gateway.State = measure.Answered; e.goal.Gateway != nil {
 		e.Gateway = e.log.Read(gatewayList, e.waiting(refusedAndDown))
@@ -115,6 +119,7 @@ func (e *evidence) read() {
 		e.fault(e.Rows[i].Wanted.Last, e.Rows[i].Wanted.State == measure.Failed && !e.refuses(step))
 		e.fault(e.log[step.moving()].Last(), true)
 	}
+	e.checkFaults()
 	e.fault(e.log[switching].Last(), true)
 }
 
@@ -137,17 +142,28 @@ func (e *evidence) prove() bool {
 		return true
 	}
 	proved, provedAt := true, time.Time{}
-	for i := range e.steps {
+	for i, row := range e.Rows {
 		e.tryWanted(i)
+		for _, c := range row.Checks {
+			if e.Follow(c.Reading.Reading); c.Live != nil {
+				e.Follow(c.Live.Reading)
+			}
+		}
 		first := e.firstAnswer(i)
-		proved, provedAt = proved && !first.IsZero(), later(provedAt, first)
+		proved, provedAt = proved && !first.IsZero() && len(row.checking()) == 0, later(provedAt, later(first, row.checkedAt()))
 	}
 	if !proved {
 		return false
 	}
 	// The last row may have taken long, and its loading may have broken the others.
 	for i, row := range e.Rows {
-		proved = e.answeredSince(i, provedAt.Add(-proofLife)) && row.Wanted.State == measure.Answered && proved
+		since := provedAt.Add(-proofLife)
+		for _, c := range row.Checks {
+			if c.Last.Err != nil { // the check itself may have brought the server down
+				since = later(since, c.Last.Ended)
+			}
+		}
+		proved = e.answeredSince(i, since) && proved
 	}
 	return proved
 }
@@ -174,7 +190,13 @@ func (e *evidence) firstAnswer(i int) time.Time {
 // answeredSince reports whether what the row will hold has answered since then. If its answer is older, it asks again.
 func (e *evidence) answeredSince(i int, then time.Time) bool {
 	wanted := e.Rows[i].Wanted
-	if wanted.State == measure.Answered && wanted.Last.Ended.Before(then) {
+	last := wanted.Last.Ended
+	for _, c := range e.Rows[i].Checks {
+		if c.Last.Err == nil {
+			last = later(last, c.Last.Ended)
+		}
+	}
+	if wanted.State == measure.Answered && last.Before(then) {
 		e.Add(wanted.Try)
 		return false
 	}

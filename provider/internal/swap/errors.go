@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,10 +13,10 @@ import (
 )
 
 // failure puts a verdict's faults into words. It is nil when there are none.
-func (r *run) failure(v verdict) error {
+func (r *run) failure(ctx context.Context, v verdict) error {
 	var errs []error
 	for _, fault := range v.Faults {
-		err := r.explain(fault)
+		err := r.explain(ctx, v, fault)
 		// A row that is down is written again after a failed switch, and may fail in the same way.
 		if !slices.ContainsFunc(errs, func(said error) bool { return strings.Contains(said.Error(), err.Error()) }) {
 			errs = append(errs, err)
@@ -24,21 +25,23 @@ func (r *run) failure(v verdict) error {
 	return errors.Join(errs...)
 }
 
-func (r *run) explain(fault measure.Measurement) error {
-	i := slices.IndexFunc(r.plan.Steps, func(s Step) bool { return s.proving() == fault.Row })
-	switch {
-	case fault.Subject == gatewayList:
+func (r *run) explain(ctx context.Context, v verdict, fault measure.Measurement) error {
+	if lost, ok := errors.AsType[*loss](fault.Err); ok {
+		return lossError(ctx, r.plan.Steps[lost.row], v.Rows[lost.row])
+	}
+	switch fault.Action {
+	case gatewayList.Action:
 		return gatewayError(fault.Err)
-	case fault.Action != "":
+	case makeTrial, moveRow, switching.Action:
 		return fault.Err // a write explains its own failure
 	}
-	return r.probeError(r.plan.Steps[i], fault.Err)
+	return r.probeError(r.plan.Steps[slices.IndexFunc(r.plan.Steps, func(s Step) bool { return s.proving() == fault.Row })], fault.Err)
 }
 
 func sentence(clause string) string { return strings.ToUpper(clause[:1]) + clause[1:] }
 
 func (r *run) probeError(step Step, err error) error {
-	model := step.Show(mcpd.FieldModel, step.text(mcpd.FieldModel))
+	model := step.model()
 	problem := model + " does not answer"
 	fix := sentence(advice.For(err, advice.Ways{
 		SetModel: step.SetModel, WaitLonger: "raise verifyTimeout", Permit: "give the token run:llms, or set verify: false",

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
@@ -34,6 +35,8 @@ type Goal struct {
 	Keep          bool
 	SkipAuthCheck bool
 	Verify        bool
+	// Recheck has the abilities checked although no row needs a trial.
+	Recheck       bool
 	VerifyTimeout time.Duration
 	Gateway       *mcpd.Gateway
 }
@@ -53,6 +56,10 @@ type Want struct {
 	Secret []mcpd.Field
 	// SetModel tells the user how to change the model, should it turn out not to be served.
 	SetModel string
+	// Place is the property that holds the row's inputs, or "" if the resource itself does.
+	Place string
+	// Needs holds the abilities that the program requires or turns off. Could holds what the state says of them.
+	Needs, Could ability.Levels
 }
 
 func (g Goal) wants(name string) bool {

@@ -31,6 +31,8 @@ func (l Live) holds(name, id string) bool { return l.Rows[name] != nil && l.Rows
 type Plan struct {
 	// Steps has one step for each wanted row, in the same order.
 	Steps []Step
+	// Checks is set when the rows' abilities are to be checked.
+	Checks bool
 	// Owned is the goal's, and each row that a killed run made but could not record.
 	Owned map[string]string
 	// Removed holds the owned rows whose names have left the program.
@@ -81,7 +83,7 @@ func NewPlan(goal Goal, live Live) Plan {
 		if goal.Verify && goal.RunID != "" && step.NeedsTrial() {
 			step.TrialName = step.trialName(goal)
 		}
-		plan.Steps = append(plan.Steps, step)
+		plan.Steps, plan.Checks = append(plan.Steps, step), plan.Checks || goal.Verify && (goal.Recheck || step.NeedsTrial())
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Owned)) {
 		if id := plan.Owned[name]; !goal.wants(name) {
@@ -138,6 +140,12 @@ func (s Step) proving() string { return cmp.Or(s.TrialName, s.Name) }
 
 // InUse returns the row that callers use until the step is done, if there is one.
 func (s Step) InUse() *mcpd.Row { return cmp.Or(s.Before, s.Earlier) }
+
+// replaced returns the row whose abilities the step must keep, if there is one.
+func (s Step) replaced() *mcpd.Row { return cmp.Or(s.Earlier, s.Before) }
+
+// model gives the wanted model for a message.
+func (s Step) model() string { return s.Show(mcpd.FieldModel, s.text(mcpd.FieldModel)) }
 
 // private reports whether a copy of the row must be private.
 func (s Step) private() bool { return s.InUse() != nil && s.InUse().Private() }

@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -40,9 +41,13 @@ func (r *run) showProgress() *progress {
 
 func (r *run) waitingFor(v verdict) string {
 	var waiting []string
+	checking := ""
 	for i, row := range v.Rows {
-		if row.Wanted.State != measure.Answered {
-			waiting = append(waiting, redact.Cut(r.plan.Steps[i].Label, 24))
+		label := redact.Cut(r.plan.Steps[i].Label, 24)
+		if names := row.checking(); len(names) > 0 {
+			checking = cmp.Or(checking, "checking "+names[0]+" on "+label)
+		} else if row.Wanted.State != measure.Answered {
+			waiting = append(waiting, label)
 		}
 	}
 	switch {
@@ -50,6 +55,8 @@ func (r *run) waitingFor(v verdict) string {
 		return "writing the rows"
 	case v.Gateway.State == measure.Open:
 		return "waiting for the gateway"
+	case len(v.Faults) == 0 && checking != "":
+		return checking
 	case len(v.Faults) > 0 || len(waiting) == 0:
 		return "waiting for the live rows"
 	case len(waiting) == 1:

@@ -83,7 +83,7 @@ func (o outcome) describe(wasDown bool) string {
 		return "not known. If the row was made, this resource does not own it: delete it in mcpd, or set adopt: true"
 	case o.Effect == inDoubt:
 		return fmt.Sprintf("not known: either its earlier %s or the new %s",
-			o.Show(mcpd.FieldModel, o.Before.Model), o.Show(mcpd.FieldModel, o.text(mcpd.FieldModel)))
+			o.Show(mcpd.FieldModel, o.Before.Model), o.model())
 	case o.Row == nil:
 		return "no row that this token may view"
 	case o.Effect == written && wasDown:

@@ -50,9 +50,9 @@ type Llm struct {
 	Url pulumi.StringPtrOutput `pulumi:"url"`
 	// Whether the rows, as they are recorded here, have answered a real inference.
 	Verified pulumi.BoolOutput `pulumi:"verified"`
-	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+	// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrOutput `pulumi:"verify"`
-	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrOutput `pulumi:"verifyTimeout"`
 }
 
@@ -120,9 +120,9 @@ type llmArgs struct {
 	Type *LlmType `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url *string `pulumi:"url"`
-	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+	// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify *bool `pulumi:"verify"`
-	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 	VerifyTimeout *string `pulumi:"verifyTimeout"`
 }
 
@@ -146,9 +146,9 @@ type LlmArgs struct {
 	Type LlmTypePtrInput
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url pulumi.StringPtrInput
-	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+	// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrInput
-	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrInput
 }
 
@@ -294,12 +294,12 @@ func (o LlmOutput) Verified() pulumi.BoolOutput {
 	return o.ApplyT(func(v *Llm) pulumi.BoolOutput { return v.Verified }).(pulumi.BoolOutput)
 }
 
-// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 func (o LlmOutput) Verify() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *Llm) pulumi.BoolPtrOutput { return v.Verify }).(pulumi.BoolPtrOutput)
 }
 
-// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 func (o LlmOutput) VerifyTimeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *Llm) pulumi.StringPtrOutput { return v.VerifyTimeout }).(pulumi.StringPtrOutput)
 }

@@ -30,6 +30,8 @@ type LlmRow struct {
 	Adopt pulumi.BoolPtrOutput `pulumi:"adopt"`
 	// The mcpd Secret that holds the backend's key.
 	ApiKeyRef ApiKeyRefPtrOutput `pulumi:"apiKeyRef"`
+	// What the row's model can do. The next swap is held to it.
+	Can CanPtrOutput `pulumi:"can"`
 	// A description of the row.
 	Description pulumi.StringPtrOutput `pulumi:"description"`
 	// Further settings for the backend, as one JSON object. Always secret.
@@ -42,6 +44,8 @@ type LlmRow struct {
 	Model pulumi.StringOutput `pulumi:"model"`
 	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name pulumi.StringOutput `pulumi:"name"`
+	// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+	Needs NeedsPtrOutput `pulumi:"needs"`
 	// The pool that the row belongs to.
 	PoolName pulumi.StringPtrOutput `pulumi:"poolName"`
 	// Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
@@ -54,9 +58,9 @@ type LlmRow struct {
 	Url pulumi.StringPtrOutput `pulumi:"url"`
 	// Whether the rows, as they are recorded here, have answered a real inference.
 	Verified pulumi.BoolOutput `pulumi:"verified"`
-	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+	// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrOutput `pulumi:"verify"`
-	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrOutput `pulumi:"verifyTimeout"`
 }
 
@@ -136,6 +140,8 @@ type llmRowArgs struct {
 	Model string `pulumi:"model"`
 	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name string `pulumi:"name"`
+	// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+	Needs *Needs `pulumi:"needs"`
 	// The pool that the row belongs to.
 	PoolName *string `pulumi:"poolName"`
 	// Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
@@ -146,9 +152,9 @@ type llmRowArgs struct {
 	Type *LlmType `pulumi:"type"`
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url *string `pulumi:"url"`
-	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+	// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify *bool `pulumi:"verify"`
-	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 	VerifyTimeout *string `pulumi:"verifyTimeout"`
 }
 
@@ -168,6 +174,8 @@ type LlmRowArgs struct {
 	Model pulumi.StringInput
 	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name pulumi.StringInput
+	// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+	Needs NeedsPtrInput
 	// The pool that the row belongs to.
 	PoolName pulumi.StringPtrInput
 	// Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
@@ -178,9 +186,9 @@ type LlmRowArgs struct {
 	Type LlmTypePtrInput
 	// The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
 	Url pulumi.StringPtrInput
-	// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+	// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 	Verify pulumi.BoolPtrInput
-	// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+	// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 	VerifyTimeout pulumi.StringPtrInput
 }
 
@@ -281,6 +289,11 @@ func (o LlmRowOutput) ApiKeyRef() ApiKeyRefPtrOutput {
 	return o.ApplyT(func(v *LlmRow) ApiKeyRefPtrOutput { return v.ApiKeyRef }).(ApiKeyRefPtrOutput)
 }
 
+// What the row's model can do. The next swap is held to it.
+func (o LlmRowOutput) Can() CanPtrOutput {
+	return o.ApplyT(func(v *LlmRow) CanPtrOutput { return v.Can }).(CanPtrOutput)
+}
+
 // A description of the row.
 func (o LlmRowOutput) Description() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.StringPtrOutput { return v.Description }).(pulumi.StringPtrOutput)
@@ -309,6 +322,11 @@ func (o LlmRowOutput) Model() pulumi.StringOutput {
 // The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 func (o LlmRowOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.StringOutput { return v.Name }).(pulumi.StringOutput)
+}
+
+// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+func (o LlmRowOutput) Needs() NeedsPtrOutput {
+	return o.ApplyT(func(v *LlmRow) NeedsPtrOutput { return v.Needs }).(NeedsPtrOutput)
 }
 
 // The pool that the row belongs to.
@@ -341,12 +359,12 @@ func (o LlmRowOutput) Verified() pulumi.BoolOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.BoolOutput { return v.Verified }).(pulumi.BoolOutput)
 }
 
-// Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+// Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
 func (o LlmRowOutput) Verify() pulumi.BoolPtrOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.BoolPtrOutput { return v.Verify }).(pulumi.BoolPtrOutput)
 }
 
-// How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+// How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
 func (o LlmRowOutput) VerifyTimeout() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *LlmRow) pulumi.StringPtrOutput { return v.VerifyTimeout }).(pulumi.StringPtrOutput)
 }

@@ -172,6 +172,134 @@ func (o ApiKeyRefPtrOutput) Name() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
+// What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+type Can struct {
+	// Whether it streams an answer to a system message and a user message.
+	Chat *bool `pulumi:"chat"`
+	// The length of prompt that was proved, in tokens, or 0.
+	Context *int `pulumi:"context"`
+	// Whether it answers without thinking first.
+	Instant *bool `pulumi:"instant"`
+	// Whether it follows the schema of a `response_format`.
+	Json *bool `pulumi:"json"`
+	// Whether it calls tools.
+	Tools *bool `pulumi:"tools"`
+}
+
+// What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+type CanOutput struct{ *pulumi.OutputState }
+
+func (CanOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*Can)(nil)).Elem()
+}
+
+func (o CanOutput) ToCanOutput() CanOutput {
+	return o
+}
+
+func (o CanOutput) ToCanOutputWithContext(ctx context.Context) CanOutput {
+	return o
+}
+
+// Whether it streams an answer to a system message and a user message.
+func (o CanOutput) Chat() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Can) *bool { return v.Chat }).(pulumi.BoolPtrOutput)
+}
+
+// The length of prompt that was proved, in tokens, or 0.
+func (o CanOutput) Context() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v Can) *int { return v.Context }).(pulumi.IntPtrOutput)
+}
+
+// Whether it answers without thinking first.
+func (o CanOutput) Instant() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Can) *bool { return v.Instant }).(pulumi.BoolPtrOutput)
+}
+
+// Whether it follows the schema of a `response_format`.
+func (o CanOutput) Json() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Can) *bool { return v.Json }).(pulumi.BoolPtrOutput)
+}
+
+// Whether it calls tools.
+func (o CanOutput) Tools() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Can) *bool { return v.Tools }).(pulumi.BoolPtrOutput)
+}
+
+type CanPtrOutput struct{ *pulumi.OutputState }
+
+func (CanPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**Can)(nil)).Elem()
+}
+
+func (o CanPtrOutput) ToCanPtrOutput() CanPtrOutput {
+	return o
+}
+
+func (o CanPtrOutput) ToCanPtrOutputWithContext(ctx context.Context) CanPtrOutput {
+	return o
+}
+
+func (o CanPtrOutput) Elem() CanOutput {
+	return o.ApplyT(func(v *Can) Can {
+		if v != nil {
+			return *v
+		}
+		var ret Can
+		return ret
+	}).(CanOutput)
+}
+
+// Whether it streams an answer to a system message and a user message.
+func (o CanPtrOutput) Chat() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Can) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Chat
+	}).(pulumi.BoolPtrOutput)
+}
+
+// The length of prompt that was proved, in tokens, or 0.
+func (o CanPtrOutput) Context() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *Can) *int {
+		if v == nil {
+			return nil
+		}
+		return v.Context
+	}).(pulumi.IntPtrOutput)
+}
+
+// Whether it answers without thinking first.
+func (o CanPtrOutput) Instant() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Can) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Instant
+	}).(pulumi.BoolPtrOutput)
+}
+
+// Whether it follows the schema of a `response_format`.
+func (o CanPtrOutput) Json() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Can) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Json
+	}).(pulumi.BoolPtrOutput)
+}
+
+// Whether it calls tools.
+func (o CanPtrOutput) Tools() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Can) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Tools
+	}).(pulumi.BoolPtrOutput)
+}
+
 // An OpenAI-compatible server, such as LiteLLM, vLLM, Ollama or llama.cpp.
 type Gateway struct {
 	// The key to send to the gateway. Always secret.
@@ -331,6 +459,222 @@ func (o GatewayPtrOutput) Url() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
+// What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+type Needs struct {
+	// It streams an answer to a system message and a user message.
+	Chat *bool `pulumi:"chat"`
+	// It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+	Context *int `pulumi:"context"`
+	// It answers without thinking first. When not set, only a row of the fast tier must keep this.
+	Instant *bool `pulumi:"instant"`
+	// It answers in JSON that fits the schema of a `response_format`.
+	Json *bool `pulumi:"json"`
+	// It calls a tool, in a stream, with arguments that fit the tool's schema.
+	Tools *bool `pulumi:"tools"`
+}
+
+// NeedsInput is an input type that accepts NeedsArgs and NeedsOutput values.
+// You can construct a concrete instance of `NeedsInput` via:
+//
+//	NeedsArgs{...}
+type NeedsInput interface {
+	pulumi.Input
+
+	ToNeedsOutput() NeedsOutput
+	ToNeedsOutputWithContext(context.Context) NeedsOutput
+}
+
+// What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+type NeedsArgs struct {
+	// It streams an answer to a system message and a user message.
+	Chat pulumi.BoolPtrInput `pulumi:"chat"`
+	// It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+	Context pulumi.IntPtrInput `pulumi:"context"`
+	// It answers without thinking first. When not set, only a row of the fast tier must keep this.
+	Instant pulumi.BoolPtrInput `pulumi:"instant"`
+	// It answers in JSON that fits the schema of a `response_format`.
+	Json pulumi.BoolPtrInput `pulumi:"json"`
+	// It calls a tool, in a stream, with arguments that fit the tool's schema.
+	Tools pulumi.BoolPtrInput `pulumi:"tools"`
+}
+
+func (NeedsArgs) ElementType() reflect.Type {
+	return reflect.TypeOf((*Needs)(nil)).Elem()
+}
+
+func (i NeedsArgs) ToNeedsOutput() NeedsOutput {
+	return i.ToNeedsOutputWithContext(context.Background())
+}
+
+func (i NeedsArgs) ToNeedsOutputWithContext(ctx context.Context) NeedsOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(NeedsOutput)
+}
+
+func (i NeedsArgs) ToNeedsPtrOutput() NeedsPtrOutput {
+	return i.ToNeedsPtrOutputWithContext(context.Background())
+}
+
+func (i NeedsArgs) ToNeedsPtrOutputWithContext(ctx context.Context) NeedsPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(NeedsOutput).ToNeedsPtrOutputWithContext(ctx)
+}
+
+// NeedsPtrInput is an input type that accepts NeedsArgs, NeedsPtr and NeedsPtrOutput values.
+// You can construct a concrete instance of `NeedsPtrInput` via:
+//
+//	        NeedsArgs{...}
+//
+//	or:
+//
+//	        nil
+type NeedsPtrInput interface {
+	pulumi.Input
+
+	ToNeedsPtrOutput() NeedsPtrOutput
+	ToNeedsPtrOutputWithContext(context.Context) NeedsPtrOutput
+}
+
+type needsPtrType NeedsArgs
+
+func NeedsPtr(v *NeedsArgs) NeedsPtrInput {
+	return (*needsPtrType)(v)
+}
+
+func (*needsPtrType) ElementType() reflect.Type {
+	return reflect.TypeOf((**Needs)(nil)).Elem()
+}
+
+func (i *needsPtrType) ToNeedsPtrOutput() NeedsPtrOutput {
+	return i.ToNeedsPtrOutputWithContext(context.Background())
+}
+
+func (i *needsPtrType) ToNeedsPtrOutputWithContext(ctx context.Context) NeedsPtrOutput {
+	return pulumi.ToOutputWithContext(ctx, i).(NeedsPtrOutput)
+}
+
+// What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+type NeedsOutput struct{ *pulumi.OutputState }
+
+func (NeedsOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((*Needs)(nil)).Elem()
+}
+
+func (o NeedsOutput) ToNeedsOutput() NeedsOutput {
+	return o
+}
+
+func (o NeedsOutput) ToNeedsOutputWithContext(ctx context.Context) NeedsOutput {
+	return o
+}
+
+func (o NeedsOutput) ToNeedsPtrOutput() NeedsPtrOutput {
+	return o.ToNeedsPtrOutputWithContext(context.Background())
+}
+
+func (o NeedsOutput) ToNeedsPtrOutputWithContext(ctx context.Context) NeedsPtrOutput {
+	return o.ApplyTWithContext(ctx, func(_ context.Context, v Needs) *Needs {
+		return &v
+	}).(NeedsPtrOutput)
+}
+
+// It streams an answer to a system message and a user message.
+func (o NeedsOutput) Chat() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Needs) *bool { return v.Chat }).(pulumi.BoolPtrOutput)
+}
+
+// It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+func (o NeedsOutput) Context() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v Needs) *int { return v.Context }).(pulumi.IntPtrOutput)
+}
+
+// It answers without thinking first. When not set, only a row of the fast tier must keep this.
+func (o NeedsOutput) Instant() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Needs) *bool { return v.Instant }).(pulumi.BoolPtrOutput)
+}
+
+// It answers in JSON that fits the schema of a `response_format`.
+func (o NeedsOutput) Json() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Needs) *bool { return v.Json }).(pulumi.BoolPtrOutput)
+}
+
+// It calls a tool, in a stream, with arguments that fit the tool's schema.
+func (o NeedsOutput) Tools() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v Needs) *bool { return v.Tools }).(pulumi.BoolPtrOutput)
+}
+
+type NeedsPtrOutput struct{ *pulumi.OutputState }
+
+func (NeedsPtrOutput) ElementType() reflect.Type {
+	return reflect.TypeOf((**Needs)(nil)).Elem()
+}
+
+func (o NeedsPtrOutput) ToNeedsPtrOutput() NeedsPtrOutput {
+	return o
+}
+
+func (o NeedsPtrOutput) ToNeedsPtrOutputWithContext(ctx context.Context) NeedsPtrOutput {
+	return o
+}
+
+func (o NeedsPtrOutput) Elem() NeedsOutput {
+	return o.ApplyT(func(v *Needs) Needs {
+		if v != nil {
+			return *v
+		}
+		var ret Needs
+		return ret
+	}).(NeedsOutput)
+}
+
+// It streams an answer to a system message and a user message.
+func (o NeedsPtrOutput) Chat() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Needs) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Chat
+	}).(pulumi.BoolPtrOutput)
+}
+
+// It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+func (o NeedsPtrOutput) Context() pulumi.IntPtrOutput {
+	return o.ApplyT(func(v *Needs) *int {
+		if v == nil {
+			return nil
+		}
+		return v.Context
+	}).(pulumi.IntPtrOutput)
+}
+
+// It answers without thinking first. When not set, only a row of the fast tier must keep this.
+func (o NeedsPtrOutput) Instant() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Needs) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Instant
+	}).(pulumi.BoolPtrOutput)
+}
+
+// It answers in JSON that fits the schema of a `response_format`.
+func (o NeedsPtrOutput) Json() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Needs) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Json
+	}).(pulumi.BoolPtrOutput)
+}
+
+// It calls a tool, in a stream, with arguments that fit the tool's schema.
+func (o NeedsPtrOutput) Tools() pulumi.BoolPtrOutput {
+	return o.ApplyT(func(v *Needs) *bool {
+		if v == nil {
+			return nil
+		}
+		return v.Tools
+	}).(pulumi.BoolPtrOutput)
+}
+
 // One row of an `Llm`.
 type RowSpec struct {
 	// A description of the row.
@@ -341,6 +685,8 @@ type RowSpec struct {
 	Model *string `pulumi:"model"`
 	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name *string `pulumi:"name"`
+	// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+	Needs *Needs `pulumi:"needs"`
 	// The pool that the row belongs to.
 	PoolName *string `pulumi:"poolName"`
 }
@@ -366,6 +712,8 @@ type RowSpecArgs struct {
 	Model pulumi.StringPtrInput `pulumi:"model"`
 	// The row's name. Changing it proves the new row, makes it, and then deletes the old one.
 	Name pulumi.StringPtrInput `pulumi:"name"`
+	// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+	Needs NeedsPtrInput `pulumi:"needs"`
 	// The pool that the row belongs to.
 	PoolName pulumi.StringPtrInput `pulumi:"poolName"`
 }
@@ -468,6 +816,11 @@ func (o RowSpecOutput) Name() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RowSpec) *string { return v.Name }).(pulumi.StringPtrOutput)
 }
 
+// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+func (o RowSpecOutput) Needs() NeedsPtrOutput {
+	return o.ApplyT(func(v RowSpec) *Needs { return v.Needs }).(NeedsPtrOutput)
+}
+
 // The pool that the row belongs to.
 func (o RowSpecOutput) PoolName() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RowSpec) *string { return v.PoolName }).(pulumi.StringPtrOutput)
@@ -537,6 +890,16 @@ func (o RowSpecPtrOutput) Name() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
+// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+func (o RowSpecPtrOutput) Needs() NeedsPtrOutput {
+	return o.ApplyT(func(v *RowSpec) *Needs {
+		if v == nil {
+			return nil
+		}
+		return v.Needs
+	}).(NeedsPtrOutput)
+}
+
 // The pool that the row belongs to.
 func (o RowSpecPtrOutput) PoolName() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v *RowSpec) *string {
@@ -551,6 +914,8 @@ func (o RowSpecPtrOutput) PoolName() pulumi.StringPtrOutput {
 type RowState struct {
 	// The mcpd Secret that holds the backend's key.
 	ApiKeyRef *ApiKeyRef `pulumi:"apiKeyRef"`
+	// What the row's model can do. The next swap is held to it.
+	Can *Can `pulumi:"can"`
 	// A description of the row.
 	Description *string `pulumi:"description"`
 	// Further settings for the backend, as one JSON object. Always secret.
@@ -559,6 +924,8 @@ type RowState struct {
 	Model string `pulumi:"model"`
 	// The row's name.
 	Name string `pulumi:"name"`
+	// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+	Needs *Needs `pulumi:"needs"`
 	// The pool that the row belongs to.
 	PoolName *string `pulumi:"poolName"`
 	// The row's tier, while it is the wrong one.
@@ -589,6 +956,11 @@ func (o RowStateOutput) ApiKeyRef() ApiKeyRefPtrOutput {
 	return o.ApplyT(func(v RowState) *ApiKeyRef { return v.ApiKeyRef }).(ApiKeyRefPtrOutput)
 }
 
+// What the row's model can do. The next swap is held to it.
+func (o RowStateOutput) Can() CanPtrOutput {
+	return o.ApplyT(func(v RowState) *Can { return v.Can }).(CanPtrOutput)
+}
+
 // A description of the row.
 func (o RowStateOutput) Description() pulumi.StringPtrOutput {
 	return o.ApplyT(func(v RowState) *string { return v.Description }).(pulumi.StringPtrOutput)
@@ -607,6 +979,11 @@ func (o RowStateOutput) Model() pulumi.StringOutput {
 // The row's name.
 func (o RowStateOutput) Name() pulumi.StringOutput {
 	return o.ApplyT(func(v RowState) string { return v.Name }).(pulumi.StringOutput)
+}
+
+// What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+func (o RowStateOutput) Needs() NeedsPtrOutput {
+	return o.ApplyT(func(v RowState) *Needs { return v.Needs }).(NeedsPtrOutput)
 }
 
 // The pool that the row belongs to.
@@ -687,12 +1064,18 @@ func init() {
 	pulumi.RegisterInputType(reflect.TypeOf((*ApiKeyRefPtrInput)(nil)).Elem(), ApiKeyRefArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*GatewayInput)(nil)).Elem(), GatewayArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*GatewayPtrInput)(nil)).Elem(), GatewayArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*NeedsInput)(nil)).Elem(), NeedsArgs{})
+	pulumi.RegisterInputType(reflect.TypeOf((*NeedsPtrInput)(nil)).Elem(), NeedsArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*RowSpecInput)(nil)).Elem(), RowSpecArgs{})
 	pulumi.RegisterInputType(reflect.TypeOf((*RowSpecPtrInput)(nil)).Elem(), RowSpecArgs{})
 	pulumi.RegisterOutputType(ApiKeyRefOutput{})
 	pulumi.RegisterOutputType(ApiKeyRefPtrOutput{})
+	pulumi.RegisterOutputType(CanOutput{})
+	pulumi.RegisterOutputType(CanPtrOutput{})
 	pulumi.RegisterOutputType(GatewayOutput{})
 	pulumi.RegisterOutputType(GatewayPtrOutput{})
+	pulumi.RegisterOutputType(NeedsOutput{})
+	pulumi.RegisterOutputType(NeedsPtrOutput{})
 	pulumi.RegisterOutputType(RowSpecOutput{})
 	pulumi.RegisterOutputType(RowSpecPtrOutput{})
 	pulumi.RegisterOutputType(RowStateOutput{})

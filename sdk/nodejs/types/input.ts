@@ -35,6 +35,32 @@ export interface GatewayArgs {
 }
 
 /**
+ * What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+ */
+export interface NeedsArgs {
+    /**
+     * It streams an answer to a system message and a user message.
+     */
+    chat?: pulumi.Input<boolean | undefined>;
+    /**
+     * It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+     */
+    context?: pulumi.Input<number | undefined>;
+    /**
+     * It answers without thinking first. When not set, only a row of the fast tier must keep this.
+     */
+    instant?: pulumi.Input<boolean | undefined>;
+    /**
+     * It answers in JSON that fits the schema of a `response_format`.
+     */
+    json?: pulumi.Input<boolean | undefined>;
+    /**
+     * It calls a tool, in a stream, with arguments that fit the tool's schema.
+     */
+    tools?: pulumi.Input<boolean | undefined>;
+}
+
+/**
  * One row of an `Llm`.
  */
 export interface RowSpecArgs {
@@ -54,6 +80,10 @@ export interface RowSpecArgs {
      * The row's name. Changing it proves the new row, makes it, and then deletes the old one.
      */
     name?: pulumi.Input<string | undefined>;
+    /**
+     * What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+     */
+    needs?: pulumi.Input<inputs.NeedsArgs | undefined>;
     /**
      * The pool that the row belongs to.
      */

@@ -21,6 +21,32 @@ export interface ApiKeyRef {
 }
 
 /**
+ * What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+ */
+export interface Can {
+    /**
+     * Whether it streams an answer to a system message and a user message.
+     */
+    chat?: boolean;
+    /**
+     * The length of prompt that was proved, in tokens, or 0.
+     */
+    context?: number;
+    /**
+     * Whether it answers without thinking first.
+     */
+    instant?: boolean;
+    /**
+     * Whether it follows the schema of a `response_format`.
+     */
+    json?: boolean;
+    /**
+     * Whether it calls tools.
+     */
+    tools?: boolean;
+}
+
+/**
  * An OpenAI-compatible server, such as LiteLLM, vLLM, Ollama or llama.cpp.
  */
 export interface Gateway {
@@ -35,6 +61,32 @@ export interface Gateway {
 }
 
 /**
+ * What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+ */
+export interface Needs {
+    /**
+     * It streams an answer to a system message and a user message.
+     */
+    chat?: boolean;
+    /**
+     * It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+     */
+    context?: number;
+    /**
+     * It answers without thinking first. When not set, only a row of the fast tier must keep this.
+     */
+    instant?: boolean;
+    /**
+     * It answers in JSON that fits the schema of a `response_format`.
+     */
+    json?: boolean;
+    /**
+     * It calls a tool, in a stream, with arguments that fit the tool's schema.
+     */
+    tools?: boolean;
+}
+
+/**
  * One row of an `Llm`, as mcpd holds it. `tier`, `type`, `url` and `apiKeyRef` appear only while the row's own differ from the resource's.
  */
 export interface RowState {
@@ -42,6 +94,10 @@ export interface RowState {
      * The mcpd Secret that holds the backend's key.
      */
     apiKeyRef?: outputs.ApiKeyRef;
+    /**
+     * What the row's model can do. The next swap is held to it.
+     */
+    can?: outputs.Can;
     /**
      * A description of the row.
      */
@@ -58,6 +114,10 @@ export interface RowState {
      * The row's name.
      */
     name: string;
+    /**
+     * What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+     */
+    needs?: outputs.Needs;
     /**
      * The pool that the row belongs to.
      */

@@ -20,6 +20,8 @@ __all__ = [
     'ApiKeyRefArgsDict',
     'GatewayArgs',
     'GatewayArgsDict',
+    'NeedsArgs',
+    'NeedsArgsDict',
     'RowSpecArgs',
     'RowSpecArgsDict',
 ]
@@ -129,6 +131,120 @@ class GatewayArgs:
         pulumi.set(self, "api_key", value)
 
 
+class NeedsArgsDict(TypedDict):
+    """
+    What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+    """
+    chat: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    It streams an answer to a system message and a user message.
+    """
+    context: NotRequired[pulumi.Input[Optional[_builtins.int]]]
+    """
+    It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+    """
+    instant: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    It answers without thinking first. When not set, only a row of the fast tier must keep this.
+    """
+    json: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    It answers in JSON that fits the schema of a `response_format`.
+    """
+    tools: NotRequired[pulumi.Input[Optional[_builtins.bool]]]
+    """
+    It calls a tool, in a stream, with arguments that fit the tool's schema.
+    """
+
+@pulumi.input_type
+class NeedsArgs:
+    def __init__(__self__, *,
+                 chat: pulumi.Input[Optional[_builtins.bool]] = None,
+                 context: pulumi.Input[Optional[_builtins.int]] = None,
+                 instant: pulumi.Input[Optional[_builtins.bool]] = None,
+                 json: pulumi.Input[Optional[_builtins.bool]] = None,
+                 tools: pulumi.Input[Optional[_builtins.bool]] = None):
+        """
+        What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+
+        :param pulumi.Input[_builtins.bool] chat: It streams an answer to a system message and a user message.
+        :param pulumi.Input[_builtins.int] context: It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+        :param pulumi.Input[_builtins.bool] instant: It answers without thinking first. When not set, only a row of the fast tier must keep this.
+        :param pulumi.Input[_builtins.bool] json: It answers in JSON that fits the schema of a `response_format`.
+        :param pulumi.Input[_builtins.bool] tools: It calls a tool, in a stream, with arguments that fit the tool's schema.
+        """
+        if chat is not None:
+            pulumi.set(__self__, "chat", chat)
+        if context is not None:
+            pulumi.set(__self__, "context", context)
+        if instant is not None:
+            pulumi.set(__self__, "instant", instant)
+        if json is not None:
+            pulumi.set(__self__, "json", json)
+        if tools is not None:
+            pulumi.set(__self__, "tools", tools)
+
+    @_builtins.property
+    @pulumi.getter
+    def chat(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        It streams an answer to a system message and a user message.
+        """
+        return pulumi.get(self, "chat")
+
+    @chat.setter
+    def chat(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "chat", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def context(self) -> pulumi.Input[Optional[_builtins.int]]:
+        """
+        It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+        """
+        return pulumi.get(self, "context")
+
+    @context.setter
+    def context(self, value: pulumi.Input[Optional[_builtins.int]]):
+        pulumi.set(self, "context", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def instant(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        It answers without thinking first. When not set, only a row of the fast tier must keep this.
+        """
+        return pulumi.get(self, "instant")
+
+    @instant.setter
+    def instant(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "instant", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def json(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        It answers in JSON that fits the schema of a `response_format`.
+        """
+        return pulumi.get(self, "json")
+
+    @json.setter
+    def json(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "json", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def tools(self) -> pulumi.Input[Optional[_builtins.bool]]:
+        """
+        It calls a tool, in a stream, with arguments that fit the tool's schema.
+        """
+        return pulumi.get(self, "tools")
+
+    @tools.setter
+    def tools(self, value: pulumi.Input[Optional[_builtins.bool]]):
+        pulumi.set(self, "tools", value)
+
+
 class RowSpecArgsDict(TypedDict):
     """
     One row of an `Llm`.
@@ -149,6 +265,10 @@ class RowSpecArgsDict(TypedDict):
     """
     The row's name. Changing it proves the new row, makes it, and then deletes the old one.
     """
+    needs: NotRequired[pulumi.Input[Optional['NeedsArgsDict']]]
+    """
+    What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+    """
     pool_name: NotRequired[pulumi.Input[Optional[_builtins.str]]]
     """
     The pool that the row belongs to.
@@ -161,6 +281,7 @@ class RowSpecArgs:
                  extra_config: pulumi.Input[Optional[Mapping[str, Any]]] = None,
                  model: pulumi.Input[Optional[_builtins.str]] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
+                 needs: pulumi.Input[Optional['NeedsArgs']] = None,
                  pool_name: pulumi.Input[Optional[_builtins.str]] = None):
         """
         One row of an `Llm`.
@@ -169,6 +290,7 @@ class RowSpecArgs:
         :param pulumi.Input[Mapping[str, Any]] extra_config: Further settings for the backend, as one JSON object. Always secret.
         :param pulumi.Input[_builtins.str] model: The row's model. `{served}` stands for `servedModel`, and `{family}` for `servedModel` without its last `-` segment.
         :param pulumi.Input[_builtins.str] name: The row's name. Changing it proves the new row, makes it, and then deletes the old one.
+        :param pulumi.Input['NeedsArgs'] needs: What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
         :param pulumi.Input[_builtins.str] pool_name: The pool that the row belongs to.
         """
         if description is not None:
@@ -179,6 +301,8 @@ class RowSpecArgs:
             pulumi.set(__self__, "model", model)
         if name is not None:
             pulumi.set(__self__, "name", name)
+        if needs is not None:
+            pulumi.set(__self__, "needs", needs)
         if pool_name is not None:
             pulumi.set(__self__, "pool_name", pool_name)
 
@@ -229,6 +353,18 @@ class RowSpecArgs:
     @name.setter
     def name(self, value: pulumi.Input[Optional[_builtins.str]]):
         pulumi.set(self, "name", value)
+
+    @_builtins.property
+    @pulumi.getter
+    def needs(self) -> pulumi.Input[Optional['NeedsArgs']]:
+        """
+        What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+        """
+        return pulumi.get(self, "needs")
+
+    @needs.setter
+    def needs(self, value: pulumi.Input[Optional['NeedsArgs']]):
+        pulumi.set(self, "needs", value)
 
     @_builtins.property
     @pulumi.getter(name="poolName")

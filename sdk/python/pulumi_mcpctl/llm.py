@@ -45,8 +45,8 @@ class LlmArgs:
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
         :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         if adopt is not None:
             pulumi.set(__self__, "adopt", adopt)
@@ -183,7 +183,7 @@ class LlmArgs:
     @pulumi.getter
     def verify(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -195,7 +195,7 @@ class LlmArgs:
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 
@@ -250,8 +250,8 @@ class Llm(pulumi.CustomResource):
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
         :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         ...
     @overload
@@ -459,7 +459,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter
     def verify(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -467,7 +467,7 @@ class Llm(pulumi.CustomResource):
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 

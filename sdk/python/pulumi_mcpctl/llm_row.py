@@ -30,6 +30,7 @@ class LlmRowArgs:
                  description: pulumi.Input[Optional[_builtins.str]] = None,
                  extra_config: pulumi.Input[Optional[Mapping[str, Any]]] = None,
                  gateway: pulumi.Input[Optional['GatewayArgs']] = None,
+                 needs: pulumi.Input[Optional['NeedsArgs']] = None,
                  pool_name: pulumi.Input[Optional[_builtins.str]] = None,
                  skip_auth_check: pulumi.Input[Optional[_builtins.bool]] = None,
                  type: pulumi.Input[Optional['LlmType']] = None,
@@ -47,12 +48,13 @@ class LlmRowArgs:
         :param pulumi.Input[_builtins.str] description: A description of the row.
         :param pulumi.Input[Mapping[str, Any]] extra_config: Further settings for the backend, as one JSON object. Always secret.
         :param pulumi.Input['GatewayArgs'] gateway: When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
+        :param pulumi.Input['NeedsArgs'] needs: What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
         :param pulumi.Input[_builtins.str] pool_name: The pool that the row belongs to.
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
         :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         pulumi.set(__self__, "model", model)
         pulumi.set(__self__, "name", name)
@@ -67,6 +69,8 @@ class LlmRowArgs:
             pulumi.set(__self__, "extra_config", extra_config)
         if gateway is not None:
             pulumi.set(__self__, "gateway", gateway)
+        if needs is not None:
+            pulumi.set(__self__, "needs", needs)
         if pool_name is not None:
             pulumi.set(__self__, "pool_name", pool_name)
         if skip_auth_check is not None:
@@ -177,6 +181,18 @@ class LlmRowArgs:
         pulumi.set(self, "gateway", value)
 
     @_builtins.property
+    @pulumi.getter
+    def needs(self) -> pulumi.Input[Optional['NeedsArgs']]:
+        """
+        What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+        """
+        return pulumi.get(self, "needs")
+
+    @needs.setter
+    def needs(self, value: pulumi.Input[Optional['NeedsArgs']]):
+        pulumi.set(self, "needs", value)
+
+    @_builtins.property
     @pulumi.getter(name="poolName")
     def pool_name(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
@@ -228,7 +244,7 @@ class LlmRowArgs:
     @pulumi.getter
     def verify(self) -> pulumi.Input[Optional[_builtins.bool]]:
         """
-        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -240,7 +256,7 @@ class LlmRowArgs:
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Input[Optional[_builtins.str]]:
         """
-        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 
@@ -262,6 +278,7 @@ class LlmRow(pulumi.CustomResource):
                  gateway: pulumi.Input[Optional[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']]] = None,
                  model: pulumi.Input[Optional[_builtins.str]] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
+                 needs: pulumi.Input[Optional[Union['NeedsArgs', 'NeedsArgsDict', 'outputs.Needs']]] = None,
                  pool_name: pulumi.Input[Optional[_builtins.str]] = None,
                  skip_auth_check: pulumi.Input[Optional[_builtins.bool]] = None,
                  tier: pulumi.Input[Optional['Tier']] = None,
@@ -293,13 +310,14 @@ class LlmRow(pulumi.CustomResource):
         :param pulumi.Input[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']] gateway: When set, this gateway must serve each model before anything is written, and a preview warns of one that it does not list.
         :param pulumi.Input[_builtins.str] model: The row's model.
         :param pulumi.Input[_builtins.str] name: The row's name. Changing it proves the new row, makes it, and then deletes the old one.
+        :param pulumi.Input[Union['NeedsArgs', 'NeedsArgsDict', 'outputs.Needs']] needs: What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
         :param pulumi.Input[_builtins.str] pool_name: The pool that the row belongs to.
         :param pulumi.Input[_builtins.bool] skip_auth_check: Stop mcpd from trying the key against the backend when it is written. Defaults to `false`.
         :param pulumi.Input['Tier'] tier: The tier that the row can fill.
         :param pulumi.Input['LlmType'] type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
         :param pulumi.Input[_builtins.str] url: The backend's address as seen from mcpd. A trailing `/` or `/v1` is dropped.
-        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
-        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        :param pulumi.Input[_builtins.bool] verify: Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        :param pulumi.Input[_builtins.str] verify_timeout: How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         ...
     @overload
@@ -343,6 +361,7 @@ class LlmRow(pulumi.CustomResource):
                  gateway: pulumi.Input[Optional[Union['GatewayArgs', 'GatewayArgsDict', 'outputs.Gateway']]] = None,
                  model: pulumi.Input[Optional[_builtins.str]] = None,
                  name: pulumi.Input[Optional[_builtins.str]] = None,
+                 needs: pulumi.Input[Optional[Union['NeedsArgs', 'NeedsArgsDict', 'outputs.Needs']]] = None,
                  pool_name: pulumi.Input[Optional[_builtins.str]] = None,
                  skip_auth_check: pulumi.Input[Optional[_builtins.bool]] = None,
                  tier: pulumi.Input[Optional['Tier']] = None,
@@ -370,6 +389,7 @@ class LlmRow(pulumi.CustomResource):
             if name is None and not opts.urn:
                 raise TypeError("Missing required property 'name'")
             __props__.__dict__["name"] = name
+            __props__.__dict__["needs"] = needs
             __props__.__dict__["pool_name"] = pool_name
             __props__.__dict__["skip_auth_check"] = skip_auth_check
             if tier is None and not opts.urn:
@@ -379,6 +399,7 @@ class LlmRow(pulumi.CustomResource):
             __props__.__dict__["url"] = url
             __props__.__dict__["verify"] = verify
             __props__.__dict__["verify_timeout"] = verify_timeout
+            __props__.__dict__["can"] = None
             __props__.__dict__["ids"] = None
             __props__.__dict__["verified"] = None
         secret_opts = pulumi.ResourceOptions(additional_secret_outputs=["extraConfig"])
@@ -407,12 +428,14 @@ class LlmRow(pulumi.CustomResource):
 
         __props__.__dict__["adopt"] = None
         __props__.__dict__["api_key_ref"] = None
+        __props__.__dict__["can"] = None
         __props__.__dict__["description"] = None
         __props__.__dict__["extra_config"] = None
         __props__.__dict__["gateway"] = None
         __props__.__dict__["ids"] = None
         __props__.__dict__["model"] = None
         __props__.__dict__["name"] = None
+        __props__.__dict__["needs"] = None
         __props__.__dict__["pool_name"] = None
         __props__.__dict__["skip_auth_check"] = None
         __props__.__dict__["tier"] = None
@@ -444,6 +467,14 @@ class LlmRow(pulumi.CustomResource):
         The mcpd Secret that holds the backend's key.
         """
         return pulumi.get(self, "api_key_ref")
+
+    @_builtins.property
+    @pulumi.getter
+    def can(self) -> pulumi.Output[Optional['outputs.Can']]:
+        """
+        What the row's model can do. The next swap is held to it.
+        """
+        return pulumi.get(self, "can")
 
     @_builtins.property
     @pulumi.getter
@@ -492,6 +523,14 @@ class LlmRow(pulumi.CustomResource):
         The row's name. Changing it proves the new row, makes it, and then deletes the old one.
         """
         return pulumi.get(self, "name")
+
+    @_builtins.property
+    @pulumi.getter
+    def needs(self) -> pulumi.Output[Optional['outputs.Needs']]:
+        """
+        What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+        """
+        return pulumi.get(self, "needs")
 
     @_builtins.property
     @pulumi.getter(name="poolName")
@@ -545,7 +584,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter
     def verify(self) -> pulumi.Output[Optional[_builtins.bool]]:
         """
-        Whether each row must answer one small real inference through mcpd before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
+        Whether each row must answer a real inference through mcpd, and keep its abilities, before anything is switched. A change is proved on a trial row, so the token needs `run:llms` and must be able to create and delete rows. Defaults to `true`.
         """
         return pulumi.get(self, "verify")
 
@@ -553,7 +592,7 @@ class LlmRow(pulumi.CustomResource):
     @pulumi.getter(name="verifyTimeout")
     def verify_timeout(self) -> pulumi.Output[Optional[_builtins.str]]:
         """
-        How long to wait for a gateway or a model that is starting, such as `90s`. An unknown model fails at once. Defaults to `10m`.
+        How long to wait for a gateway or a model that is starting, such as `90s`, and for each check. Defaults to `10m`.
         """
         return pulumi.get(self, "verify_timeout")
 

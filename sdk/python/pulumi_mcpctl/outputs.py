@@ -18,7 +18,9 @@ from ._enums import *
 
 __all__ = [
     'ApiKeyRef',
+    'Can',
     'Gateway',
+    'Needs',
     'RowState',
     'SkippedRow',
 ]
@@ -55,6 +57,78 @@ class ApiKeyRef(dict):
         The name of the Secret, which must exist.
         """
         return pulumi.get(self, "name")
+
+
+@pulumi.output_type
+class Can(dict):
+    """
+    What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+    """
+    def __init__(__self__, *,
+                 chat: Optional[_builtins.bool] = None,
+                 context: Optional[_builtins.int] = None,
+                 instant: Optional[_builtins.bool] = None,
+                 json: Optional[_builtins.bool] = None,
+                 tools: Optional[_builtins.bool] = None):
+        """
+        What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+
+        :param _builtins.bool chat: Whether it streams an answer to a system message and a user message.
+        :param _builtins.int context: The length of prompt that was proved, in tokens, or 0.
+        :param _builtins.bool instant: Whether it answers without thinking first.
+        :param _builtins.bool json: Whether it follows the schema of a `response_format`.
+        :param _builtins.bool tools: Whether it calls tools.
+        """
+        if chat is not None:
+            pulumi.set(__self__, "chat", chat)
+        if context is not None:
+            pulumi.set(__self__, "context", context)
+        if instant is not None:
+            pulumi.set(__self__, "instant", instant)
+        if json is not None:
+            pulumi.set(__self__, "json", json)
+        if tools is not None:
+            pulumi.set(__self__, "tools", tools)
+
+    @_builtins.property
+    @pulumi.getter
+    def chat(self) -> Optional[_builtins.bool]:
+        """
+        Whether it streams an answer to a system message and a user message.
+        """
+        return pulumi.get(self, "chat")
+
+    @_builtins.property
+    @pulumi.getter
+    def context(self) -> Optional[_builtins.int]:
+        """
+        The length of prompt that was proved, in tokens, or 0.
+        """
+        return pulumi.get(self, "context")
+
+    @_builtins.property
+    @pulumi.getter
+    def instant(self) -> Optional[_builtins.bool]:
+        """
+        Whether it answers without thinking first.
+        """
+        return pulumi.get(self, "instant")
+
+    @_builtins.property
+    @pulumi.getter
+    def json(self) -> Optional[_builtins.bool]:
+        """
+        Whether it follows the schema of a `response_format`.
+        """
+        return pulumi.get(self, "json")
+
+    @_builtins.property
+    @pulumi.getter
+    def tools(self) -> Optional[_builtins.bool]:
+        """
+        Whether it calls tools.
+        """
+        return pulumi.get(self, "tools")
 
 
 @pulumi.output_type
@@ -110,6 +184,78 @@ class Gateway(dict):
 
 
 @pulumi.output_type
+class Needs(dict):
+    """
+    What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+    """
+    def __init__(__self__, *,
+                 chat: Optional[_builtins.bool] = None,
+                 context: Optional[_builtins.int] = None,
+                 instant: Optional[_builtins.bool] = None,
+                 json: Optional[_builtins.bool] = None,
+                 tools: Optional[_builtins.bool] = None):
+        """
+        What a row's model must be able to do. An ability that is not set here must not be lost in a swap. `true` requires it, also of a new row. With `false` it is not checked.
+
+        :param _builtins.bool chat: It streams an answer to a system message and a user message.
+        :param _builtins.int context: It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+        :param _builtins.bool instant: It answers without thinking first. When not set, only a row of the fast tier must keep this.
+        :param _builtins.bool json: It answers in JSON that fits the schema of a `response_format`.
+        :param _builtins.bool tools: It calls a tool, in a stream, with arguments that fit the tool's schema.
+        """
+        if chat is not None:
+            pulumi.set(__self__, "chat", chat)
+        if context is not None:
+            pulumi.set(__self__, "context", context)
+        if instant is not None:
+            pulumi.set(__self__, "instant", instant)
+        if json is not None:
+            pulumi.set(__self__, "json", json)
+        if tools is not None:
+            pulumi.set(__self__, "tools", tools)
+
+    @_builtins.property
+    @pulumi.getter
+    def chat(self) -> Optional[_builtins.bool]:
+        """
+        It streams an answer to a system message and a user message.
+        """
+        return pulumi.get(self, "chat")
+
+    @_builtins.property
+    @pulumi.getter
+    def context(self) -> Optional[_builtins.int]:
+        """
+        It takes a prompt of this many tokens without cutting it, at most 2,000,000. The chat template adds a few, so stay below the server's own limit. With 0 it is not checked. When not set, the check uses the row's earlier length, or 8,500.
+        """
+        return pulumi.get(self, "context")
+
+    @_builtins.property
+    @pulumi.getter
+    def instant(self) -> Optional[_builtins.bool]:
+        """
+        It answers without thinking first. When not set, only a row of the fast tier must keep this.
+        """
+        return pulumi.get(self, "instant")
+
+    @_builtins.property
+    @pulumi.getter
+    def json(self) -> Optional[_builtins.bool]:
+        """
+        It answers in JSON that fits the schema of a `response_format`.
+        """
+        return pulumi.get(self, "json")
+
+    @_builtins.property
+    @pulumi.getter
+    def tools(self) -> Optional[_builtins.bool]:
+        """
+        It calls a tool, in a stream, with arguments that fit the tool's schema.
+        """
+        return pulumi.get(self, "tools")
+
+
+@pulumi.output_type
 class RowState(dict):
     """
     One row of an `Llm`, as mcpd holds it. `tier`, `type`, `url` and `apiKeyRef` appear only while the row's own differ from the resource's.
@@ -139,8 +285,10 @@ class RowState(dict):
                  model: _builtins.str,
                  name: _builtins.str,
                  api_key_ref: Optional['outputs.ApiKeyRef'] = None,
+                 can: Optional['outputs.Can'] = None,
                  description: Optional[_builtins.str] = None,
                  extra_config: Optional[Mapping[str, Any]] = None,
+                 needs: Optional['outputs.Needs'] = None,
                  pool_name: Optional[_builtins.str] = None,
                  tier: Optional['Tier'] = None,
                  type: Optional['LlmType'] = None,
@@ -151,8 +299,10 @@ class RowState(dict):
         :param _builtins.str model: The row's model, with no placeholder.
         :param _builtins.str name: The row's name.
         :param 'ApiKeyRef' api_key_ref: The mcpd Secret that holds the backend's key.
+        :param 'Can' can: What the row's model can do. The next swap is held to it.
         :param _builtins.str description: A description of the row.
         :param Mapping[str, Any] extra_config: Further settings for the backend, as one JSON object. Always secret.
+        :param 'Needs' needs: What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
         :param _builtins.str pool_name: The pool that the row belongs to.
         :param 'Tier' tier: The row's tier, while it is the wrong one.
         :param 'LlmType' type: The API that the backend speaks. A new row with no `type` gets `openai`. It must be stated for a row with an `apiKeyRef` and no `url`, which sends its key to that type's public cloud.
@@ -162,10 +312,14 @@ class RowState(dict):
         pulumi.set(__self__, "name", name)
         if api_key_ref is not None:
             pulumi.set(__self__, "api_key_ref", api_key_ref)
+        if can is not None:
+            pulumi.set(__self__, "can", can)
         if description is not None:
             pulumi.set(__self__, "description", description)
         if extra_config is not None:
             pulumi.set(__self__, "extra_config", extra_config)
+        if needs is not None:
+            pulumi.set(__self__, "needs", needs)
         if pool_name is not None:
             pulumi.set(__self__, "pool_name", pool_name)
         if tier is not None:
@@ -201,6 +355,14 @@ class RowState(dict):
 
     @_builtins.property
     @pulumi.getter
+    def can(self) -> Optional['outputs.Can']:
+        """
+        What the row's model can do. The next swap is held to it.
+        """
+        return pulumi.get(self, "can")
+
+    @_builtins.property
+    @pulumi.getter
     def description(self) -> Optional[_builtins.str]:
         """
         A description of the row.
@@ -214,6 +376,14 @@ class RowState(dict):
         Further settings for the backend, as one JSON object. Always secret.
         """
         return pulumi.get(self, "extra_config")
+
+    @_builtins.property
+    @pulumi.getter
+    def needs(self) -> Optional['outputs.Needs']:
+        """
+        What the row's model must be able to do. By default, a swap may not lose an ability that the row had.
+        """
+        return pulumi.get(self, "needs")
 
     @_builtins.property
     @pulumi.getter(name="poolName")

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
@@ -28,16 +27,17 @@ type CheckReport struct {
 
 // Check says whether one row answers.
 type Check struct {
-	Check      string `json:"check" jsonschema:"fast, heavy, or gate for the row that ranks prompts for a project with no pin"`
-	Tier       string `json:"tier,omitempty"`
-	OK         bool   `json:"ok"`
-	Cause      string `json:"cause" jsonschema:"ok, or why not, such as starting, unknown_model or empty_tier"`
-	Name       string `json:"name"`
-	Model      string `json:"model"`
-	AnsweredBy string `json:"answeredBy,omitempty" jsonschema:"the model that the reply named, if it is not the row's"`
-	LatencyMs  int64  `json:"latencyMs" jsonschema:"how long the inference took"`
-	Problem    string `json:"problem,omitempty"`
-	Fix        string `json:"fix,omitempty"`
+	Check      string   `json:"check" jsonschema:"fast, heavy, or gate for the row that ranks prompts for a project with no pin"`
+	Tier       string   `json:"tier,omitempty"`
+	OK         bool     `json:"ok"`
+	Cause      string   `json:"cause" jsonschema:"ok, or why not, such as starting, unknown_model or empty_tier"`
+	Name       string   `json:"name"`
+	Model      string   `json:"model"`
+	AnsweredBy string   `json:"answeredBy,omitempty" jsonschema:"the model that the reply named, if it is not the row's"`
+	Can        []string `json:"can,omitempty" jsonschema:"the abilities that were asked for and shown"`
+	LatencyMs  int64    `json:"latencyMs" jsonschema:"how long the inference took"`
+	Problem    string   `json:"problem,omitempty"`
+	Fix        string   `json:"fix,omitempty"`
 
 	Latency time.Duration `json:"-"`
 	problem problem
@@ -55,11 +55,11 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 	var probing errgroup.Group
 	probing.SetLimit(maxRows)
 	probed := map[string]*Check{}
-	probe := func(row resolver.Candidate, pinned bool) *Check {
+	probe := func(row resolver.Candidate, tier resolver.Tier, pinned bool) *Check {
 		if probed[row.Name] == nil {
 			result := new(Check)
 			probed[row.Name] = result
-			probing.Go(func() error { *result = t.Probe(ctx, row, pinned); return nil })
+			probing.Go(func() error { *result = t.Probe(ctx, row, tier, pinned); return nil })
 		}
 		return probed[row.Name]
 	}
@@ -71,7 +71,7 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 	for i, choice := range choices {
 		e := entry{check: string(Both[i])}
 		if choice.Found {
-			e.result = probe(choice.Rows[0], false)
+			e.result = probe(choice.Rows[0], Both[i], false)
 		} else {
 			e.result = new(Miss(choice))
 		}
@@ -79,7 +79,7 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 	}
 	gate := entry{"gate", "", entries[0].result}
 	if pin, pinned := t.Resolver.Pin(""); pin.Found {
-		gate.result = probe(resolver.Candidate{Name: pin.Name}, true)
+		gate.result = probe(resolver.Candidate{Name: pin.Name}, "", true)
 	} else if pinned {
 		gate.result = new(Miss(resolver.Choice{Result: pin.Result}))
 	}
@@ -89,7 +89,7 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 			continue
 		}
 		for _, row := range choice.Rows[1:] {
-			entries = append(entries, entry{"other", string(Both[i]), probe(row, false)})
+			entries = append(entries, entry{"other", string(Both[i]), probe(row, "", false)})
 		}
 	}
 	_ = probing.Wait() // each result holds its own failure
@@ -119,46 +119,4 @@ func (t *Tiers) Check(ctx context.Context, all bool) (CheckReport, error) {
 // Miss is the check of a tier that has no row.
 func Miss(choice resolver.Choice) Check {
 	return Check{}.with(missProblem(choice.Cause, choice.Reason, choice.Err))
-}
-
-// Probe is the check of one row.
-func (t *Tiers) Probe(ctx context.Context, row resolver.Candidate, pinned bool) Check {
-	last := measure.Measurement{Err: mcpd.CanInfer(row.Type)}
-	if last.Err == nil {
-		last = t.settle(ctx, measure.Subject{Row: row.Name})
-	}
-	c, err := Check{Name: row.Name, Model: row.Model, Latency: last.Took}, last.Err
-	if last.Reply.Model != row.Model {
-		c.AnsweredBy = last.Reply.Model
-	}
-	if c.LatencyMs = c.Latency.Milliseconds(); err == nil {
-		c.OK, c.Cause = true, "ok"
-		return c
-	}
-	label := row.Name
-	if row.Model != "" {
-		label += fmt.Sprintf(" (model %q)", row.Model)
-	}
-	return c.with(rowProblem(fmt.Errorf("%s does not answer: %w", label, err), pinned))
-}
-
-// settle tries a row until it has answered or has failed for certain, and returns the measurement that shows which.
-func (t *Tiers) settle(ctx context.Context, subject measure.Subject) measure.Measurement {
-	log, rule := measure.Log{}, measure.Rule{Limit: t.ModelTimeout, Patience: t.Timeout}
-	measure.Run(ctx, t.turns, log, t.send, func(now time.Time) measure.Next {
-		reading := log.Read(subject, rule)
-		next := measure.Next{Now: now, Stop: reading.State != measure.Open}
-		next.Follow(reading)
-		return next
-	})
-	if reading := log.Read(subject, rule); reading.State != measure.Open {
-		return reading.Last
-	}
-	return measure.Measurement{Err: context.Cause(ctx)}
-}
-
-func (t *Tiers) send(ctx context.Context, try measure.Try) (mcpd.Reply, error) {
-	question := mcpd.Ping()
-	question.Form = try.Form
-	return t.Client.Try(ctx, try.Row, question)
 }

@@ -2,9 +2,13 @@ package tiers
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/internal/advice"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
@@ -108,4 +112,19 @@ func rowProblem(err error, pinned bool) problem {
 		p.fix = pinFix
 	}
 	return p
+}
+
+// lackProblem is a row that answers, and has not shown all the abilities that were asked for. Its cause names the first.
+func lackProblem(ctx context.Context, label string, lacking []ability.Reading) problem {
+	var cause string
+	var whats, fixes []string
+	for _, r := range lacking {
+		kind, verb, fix := "lacks_", "lacks", r.Fix()
+		if r.Result == ability.Unclear {
+			kind, verb, fix = "unproved_", "has not shown", "if the model is only slow, raise --model-timeout"
+		}
+		cause, fixes = cmp.Or(cause, kind+r.Check.Name), append(fixes, fix)
+		whats = append(whats, fmt.Sprintf("%s %s %s: %s", label, verb, r.Check, r.Evidence(ctx)))
+	}
+	return problem{status: Drift, cause: cause, what: strings.Join(whats, "\n"), fix: strings.Join(slices.Compact(fixes), "; ")}
 }

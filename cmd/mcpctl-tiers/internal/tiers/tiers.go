@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
@@ -20,6 +21,8 @@ type Tiers struct {
 	Client                *mcpd.Client
 	Resolver              *resolver.Resolver
 	Timeout, ModelTimeout time.Duration
+	// Needs lists what the rows that fill the tiers must be able to do.
+	Needs []ability.Check
 
 	turns *measure.Turns
 }
@@ -34,7 +37,7 @@ func Connect(config mcpd.Config, modelTimeout time.Duration) (*Tiers, error) {
 		return nil, err
 	}
 	r, err := resolver.New(client, resolver.WithMaxAge(0), resolver.WithTimeout(config.Timeout))
-	return &Tiers{client, r, config.Timeout, modelTimeout, measure.NewTurns(maxProbes)}, err
+	return &Tiers{Client: client, Resolver: r, Timeout: config.Timeout, ModelTimeout: modelTimeout, turns: measure.NewTurns(maxProbes)}, err
 }
 
 // ResolveReport is who fills each tier.

@@ -65,7 +65,7 @@ func (w *watcher) run(ctx context.Context) {
 			probes[tier] = next
 			probing.Go(func() {
 				defer next.stop()
-				w.record(next.ctx, tier, w.Probe(next.ctx, next.row, false))
+				w.record(next.ctx, tier, w.Probe(next.ctx, next.row, tier, false))
 			})
 		}
 		select {

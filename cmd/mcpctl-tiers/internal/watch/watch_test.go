@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/tiers/tierstest"
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 
@@ -26,10 +27,13 @@ type watching struct {
 }
 
 // onFakeClock starts after the first check.
-func onFakeClock(t *testing.T, test func(*testing.T, watching)) {
+func onFakeClock(t *testing.T, test func(*testing.T, watching), options ...func(*watcher)) {
 	synctest.Test(t, func(t *testing.T) {
 		connected, server := tierstest.New(t)
 		w := newWatcher(connected, interval, slog.New(slog.DiscardHandler))
+		for _, option := range options {
+			option(w)
+		}
 		routes, err := w.routes()
 		require.NoError(t, err)
 		ctx, stop := context.WithCancel(t.Context())
@@ -73,6 +77,16 @@ func TestMetricsFollowTheTier(t *testing.T) {
 			`mcpctl_tier_last_check_timestamp_seconds{tier="heavy"} 9.46684862e+08`)
 		assert.NotContains(t, metrics, "unknown_model")
 	})
+}
+
+func TestATierThatLacksANeedIsDown(t *testing.T) {
+	needs, err := ability.Parse([]string{"tools"})
+	require.NoError(t, err)
+	onFakeClock(t, func(_ *testing.T, w watching) {
+		w.Gateway.Set("think", mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.CallsAsText}})
+		time.Sleep(interval)
+		w.shows(`mcpctl_tier_up{tier="fast"} 1`, `mcpctl_tier_up{tier="heavy"} 0`, `cause="lacks_tools",model="think"`)
+	}, func(w *watcher) { w.Needs = needs })
 }
 
 func TestASlowTierDoesNotHoldUpTheOther(t *testing.T) {
