@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,7 +17,7 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
-// MaxRows is the length of the longest list that is read.
+// MaxRows is the length of the longest list of rows, projects or models that is read.
 const MaxRows = 50_000
 
 const (
@@ -75,33 +74,35 @@ func (c *Client) Impatient() *Client {
 
 // List returns the rows that the token may view.
 func (c *Client) List(ctx context.Context) ([]Row, error) {
-	var rows []Row
-	err := c.do(ctx, request{method: http.MethodGet, path: rowsPath, decode: func(_ context.Context, d *json.Decoder) (err error) {
+	return list(ctx, c, rowsPath, "rows", checkRow)
+}
+
+// list reads a bare JSON array.
+func list[T any](ctx context.Context, c *Client, path, what string, check func(*T) error) (items []T, _ error) {
+	err := c.do(ctx, request{method: http.MethodGet, path: path, decode: func(_ context.Context, d *json.Decoder) (err error) {
 		if open, err := d.Token(); err != nil || open != json.Delim('[') {
-			return errors.New("expected a JSON array of rows; is this mcpd's address?")
+			return fmt.Errorf("expected a JSON array of %s; is this mcpd's address?", what)
 		}
-		rows, err = decodeItems(d, "rows", decodeRow)
+		items, err = decodeItems(d, what, func(d *json.Decoder, item *T) error { return cmp.Or(d.Decode(item), check(item)) })
 		return err
 	}})
 	if err != nil {
 		return nil, err
 	}
-	return rows, nil
+	return items, nil
 }
 
-// decodeItems reads the rest of an array item by item, so that memory follows what is kept and not the text read.
+// decodeItems reads the rest of an array item by item, so that it can stop at the limit.
 func decodeItems[T any](d *json.Decoder, what string, decode func(*json.Decoder, *T) error) (items []T, err error) {
 	for d.More() {
 		if len(items) == MaxRows {
 			return nil, fmt.Errorf("it lists more than the limit of %d %s", MaxRows, what)
 		}
-		if len(items) == cap(items) {
-			items = slices.Grow(items, len(items)+1) // append grows a long slice in small steps, and copies it at each
-		}
-		items = items[:len(items)+1]
-		if err := decode(d, &items[len(items)-1]); err != nil {
+		var item T
+		if err := decode(d, &item); err != nil {
 			return nil, err
 		}
+		items = append(items, item)
 	}
 	_, err = d.Token()
 	return items, err
@@ -110,17 +111,14 @@ func decodeItems[T any](d *json.Decoder, what string, decode func(*json.Decoder,
 // Get returns the row with this id or name.
 func (c *Client) Get(ctx context.Context, idOrName string) (Row, error) {
 	var row Row
-	err := c.do(ctx, request{
-		method: http.MethodGet, path: rowPath(idOrName), decode: func(_ context.Context, d *json.Decoder) error { return decodeRow(d, &row) },
-	})
+	err := c.do(ctx, request{method: http.MethodGet, path: rowPath(idOrName), decode: func(_ context.Context, d *json.Decoder) error {
+		row = Row{}
+		return cmp.Or(d.Decode(&row), checkRow(&row))
+	}})
 	return row, err
 }
 
-func decodeRow(d *json.Decoder, row *Row) error {
-	*row = Row{}
-	if err := d.Decode(row); err != nil {
-		return err
-	}
+func checkRow(row *Row) error {
 	if row.ID == "" || row.Name == "" {
 		return errors.New("a row has no id or no name")
 	}

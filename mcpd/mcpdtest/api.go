@@ -65,6 +65,7 @@ func (s *Server) routes() *http.ServeMux {
 	mux.Handle("PUT /api/v1/llms/{target}", s.route(Update, Edit, s.update))
 	mux.Handle("DELETE /api/v1/llms/{target}", s.route(Delete, Edit, s.delete))
 	mux.Handle("POST /api/v1/llms/{target}/infer", s.route(Infer, Run, s.infer))
+	mux.Handle("GET /api/v1/projects", s.route(ListProjects, ViewProjects, s.listProjects))
 	return mux
 }
 

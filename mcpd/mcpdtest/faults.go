@@ -20,6 +20,8 @@ const (
 	Update Op = "update"
 	Delete Op = "delete"
 	Infer  Op = "infer"
+
+	ListProjects Op = "list projects"
 )
 
 // Request is one entry of the request log.

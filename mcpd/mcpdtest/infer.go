@@ -24,7 +24,9 @@ func (s *Server) infer(c call) reply {
 		return refuse(http.StatusBadGateway, "Adapter failure")
 	}
 	body := object{"model": row.Model}
-	maps.Copy(body, c.body)
+	if maps.Copy(body, c.body); s.reading.IgnoreRequestModel {
+		body["model"] = row.Model
+	}
 	backend, request, refusal := s.forward(c, row, http.MethodPost, "/v1/chat/completions", body)
 	if backend == nil {
 		return refusal

@@ -21,6 +21,8 @@ const (
 	View Permission = "view:llms"
 	Edit Permission = "edit:llms"
 	Run  Permission = "run:llms"
+
+	ViewProjects Permission = "view:projects"
 )
 
 // Reading settles each point on which the real mcpd's behaviour is not known.
@@ -31,6 +33,8 @@ type Reading struct {
 	TypeUpdatable                            bool
 	MergeExtraConfig                         bool
 	NullClearsURL                            bool // and then "" is refused; otherwise the reverse
+	IgnoreRequestModel                       bool // an inference uses the row's model, although the request names another
+	UnsetIsEmptyText                         bool // a project's unset llmProvider or llmModel is "", and not null
 }
 
 // Likely is the reading that mcpd's public descriptions suggest.
@@ -42,7 +46,7 @@ func Likely() Reading {
 func Other() Reading {
 	return Reading{
 		CreateStatus: 204, UpdateStatus: 204, DeleteStatus: 200, InUseStatus: 500, HiddenStatus: 404,
-		TypeUpdatable: true, MergeExtraConfig: true, NullClearsURL: true,
+		TypeUpdatable: true, MergeExtraConfig: true, NullClearsURL: true, IgnoreRequestModel: true, UnsetIsEmptyText: true,
 	}
 }
 
@@ -62,6 +66,7 @@ type Server struct {
 	reading  Reading
 	rows     []*Row
 	byName   map[string]*Row
+	projects map[string]Project
 	made     int
 	tokens   map[string][]Permission
 	secrets  map[KeyRef]string
@@ -76,12 +81,12 @@ type Server struct {
 func Unstarted() *Server {
 	s := &Server{
 		Token: "stand-in-token-0123456789", Gateway: &Gateway{}, reading: Likely(), byName: map[string]*Row{},
-		tokens: map[string][]Permission{}, secrets: map[KeyRef]string{}, backends: map[string]http.Handler{},
+		tokens: map[string][]Permission{}, secrets: map[KeyRef]string{}, backends: map[string]http.Handler{}, projects: map[string]Project{},
 	}
 	if os.Getenv("MCPDTEST_READING") == "other" {
 		s.reading = Other()
 	}
-	s.tokens[s.Token] = []Permission{View, Edit, Run}
+	s.tokens[s.Token] = []Permission{View, Edit, Run, ViewProjects}
 	s.mux = s.routes()
 	return s
 }
