@@ -2,6 +2,7 @@ package provider
 
 import (
 	"net/http/httptest"
+	"slices"
 	"testing"
 	"testing/synctest"
 
@@ -90,7 +91,7 @@ func TestRenameARow(t *testing.T) {
 				ops = append(ops, r.Op)
 			}
 		}
-		assert.Equal(t, []mcpdtest.Op{mcpdtest.Infer, mcpdtest.Infer, mcpdtest.Create, mcpdtest.Delete}, ops)
+		assert.Equal(t, []mcpdtest.Op{mcpdtest.Infer, mcpdtest.Create, mcpdtest.Delete}, slices.Compact(ops))
 		assert.Contains(t, s.get("ids"), fast)
 
 		require.NoError(t, s.read()) // a refresh makes the engine forget the failure

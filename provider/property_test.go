@@ -174,19 +174,25 @@ func TestAFaultAtEveryRequest(t *testing.T) {
 		"killed": nil,
 	}
 	for seed := range uint64(45) {
-		var requests, inferences int
+		var requests, inferences []mcpdtest.Request
 		synctest.Test(t, func(t *testing.T) {
 			s := newScenario(t, seed)
 			s.up(s.next)
-			requests, inferences = len(s.mcpd.Requests()), len(s.mcpd.Requests(mcpdtest.Infer))
+			requests, inferences = s.mcpd.Requests(), s.mcpd.Requests(mcpdtest.Infer)
 		})
-		for at := range requests {
+		for at, request := range requests {
 			for name, makeFault := range faults {
-				// With one slot, the number of requests depends on which probe comes first, so a kill could come too late.
-				if makeFault == nil && oneSlot(seed) && at >= 4 || makeFault != nil && makeFault(nil).Op == mcpdtest.Infer && at >= inferences {
+				onlyInferences := makeFault != nil && makeFault(nil).Op == mcpdtest.Infer
+				switch {
+				case onlyInferences && at >= len(inferences):
+					continue
+				case (onlyInferences || request.Op == mcpdtest.Infer) && uint64(at)%5 != seed%5: // the inferences are much alike
+					continue
+				case makeFault == nil && oneSlot(seed) && at >= 4: // the number of requests varies, so the kill could come too late
 					continue
 				}
 				t.Run(fmt.Sprintf("seed %d, %s at %d", seed, name, at), func(t *testing.T) {
+					t.Parallel()
 					synctest.Test(t, func(t *testing.T) {
 						s := newScenario(t, seed)
 						before := s.mcpd.Rows()

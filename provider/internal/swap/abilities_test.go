@@ -65,7 +65,7 @@ func TestALossIsRefused(t *testing.T) {
 		l.could(allFive)
 		l.goal.Rows[0].Needs, l.goal.Rows[0].Place = ability.Levels{"context": 20_000, "instant": 0}, "fast"
 		l.set(flawed(mcpdtest.Garbles), "new-fast")
-		l.set(mcpdtest.Model{Context: 100, Delay: time.Minute}, "new-heavy")
+		l.set(mcpdtest.Model{Context: 100, Delay: 900 * time.Millisecond}, "new-heavy")
 		l.fails("lacks chat", "!!!!", "lacks tools", "lacks json", `heavy: model "new-heavy" lacks context of 8500 tokens`,
 			"set fast: {needs: {chat: false, tools: false, json: false, context: 20000, instant: false}}")
 	})
