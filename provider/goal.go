@@ -24,6 +24,10 @@ func newGoal(l layout, inputs, state model, ignore ignored) swap.Goal {
 		r, stored := inputs.Rows[i], state.rowNamed(inputs.Rows[i].Name.V)
 		want := swap.Want{Name: r.Name.V, Fields: mcpd.Fields{}, SetModel: at.setModel, Place: string(at.tier), Needs: inputs.needs(at), Could: state.Rows[i].can()}
 		goal.Recheck = goal.Recheck || !state.Verified.V || !maps.Equal(want.Needs, state.needs(at))
+		if served := inputs.servedModel(); at.tier == mcpd.Heavy && !served.Secret {
+			byDefault, _ := expand(at.template, served.V)
+			want.Served, want.Guessed = served.V, byDefault == r.modelName().V
+		}
 		if !stored.Name.Set {
 			want.Replaces = state.Rows[i].Name.V
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
 // operation is one call from the engine, under the guard.
@@ -78,7 +79,7 @@ func (o *operation) open(urn resource.URN, inputProps, stateProps property.Map) 
 	inputs, state = t.layout().decode(inputProps), t.layout().decode(stateProps)
 	for _, m := range []model{inputs, state} {
 		if m.servedModel().Secret {
-			redact.Add(o.ctx, family(m.servedModel().V))
+			redact.Add(o.ctx, gateway.Family(m.servedModel().V))
 		}
 	}
 	for _, name := range secretNames(inputs, state) {

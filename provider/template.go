@@ -6,20 +6,14 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
 // errNoServedModel is a template that needs a served model when there is none.
 var errNoServedModel = errors.New("the model uses {served} or {family}, and servedModel is not set")
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\{\s*(served|family)\s*\}`) })
-
-// family is a served model without its last "-" segment, or all of it when it has none.
-func family(served string) string {
-	if i := strings.LastIndex(served, "-"); i > 0 {
-		return served[:i]
-	}
-	return served
-}
 
 // usesServedModel reports whether a model template depends on the served model.
 func usesServedModel(template string) bool { return placeholder().MatchString(template) }
@@ -34,7 +28,7 @@ func expand(template, served string) (string, error) {
 	}
 	return placeholder().ReplaceAllStringFunc(template, func(found string) string {
 		if strings.Contains(strings.ToLower(found), "family") {
-			return family(served)
+			return gateway.Family(served)
 		}
 		return served
 	}), nil

@@ -75,7 +75,9 @@ func Question(try measure.Try) mcpd.Question {
 	if a := named(try.Action); a != nil {
 		question = a.ask(try.Size)
 	}
-	question.Form = try.Form
+	if question.Form = try.Form; try.Model != "" {
+		question.Chat["model"] = try.Model
+	}
 	return question
 }
 

@@ -15,6 +15,8 @@ import (
 // Subject is what is tried. With only a Row, it is the probe of that row.
 type Subject struct {
 	Row string
+	// Model is sent as the request's model. It is "" for the row's own.
+	Model string
 	// Action names any other work on the row, such as the check of an ability, and Size is that check's level.
 	Action string
 	Size   int

@@ -86,6 +86,27 @@ func (m Models) Lists(model string) bool {
 		})
 }
 
+// ThinkingRoute returns the listed name that looks most like the served model with thinking on, or "". That is the
+// served model's name with a suffix such as -thinking or, failing that, with such a suffix in place of its last segment.
+func (m Models) ThinkingRoute(served string) string {
+	for _, stem := range []string{served, Family(served)} {
+		for _, suffix := range []string{"-think", "-thinking", "-reasoning", "-reasoner"} {
+			if i := slices.IndexFunc(m.names, func(name string) bool { return strings.EqualFold(name, stem+suffix) }); i >= 0 {
+				return m.names[i]
+			}
+		}
+	}
+	return ""
+}
+
+// Family is a served model without its last "-" segment, or all of it when it has none.
+func Family(served string) string {
+	if i := strings.LastIndex(served, "-"); i > 0 {
+		return served[:i]
+	}
+	return served
+}
+
 // ServesUnlisted asks the gateway itself about a model that it does not list, as LiteLLM and llama-swap can hide an
 // alias. From a server that answers to any name, as llama.cpp with one model does, an answer proves nothing.
 func ServesUnlisted(ctx context.Context, g *mcpd.Gateway, model string) bool {

@@ -53,6 +53,8 @@ type run struct {
 	// These have one entry for each step of the plan.
 	outcomes []outcome
 	trials   []madeTrial
+	// followers is by row name.
+	followers map[string]follower
 }
 
 // Apply plans, proves, switches and cleans up. The error of a failure says what mcpd then holds.
@@ -66,7 +68,7 @@ func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result
 	if err := plan.Refusals(); err != nil {
 		return Result{}, fmt.Errorf("%w\nNothing was written", err)
 	}
-	r := &run{Registry: reg, goal: goal, plan: plan, planned: time.Now(), say: say, trials: make([]madeTrial, len(plan.Steps))}
+	r := &run{Registry: reg, goal: goal, plan: plan, planned: time.Now(), say: say, trials: make([]madeTrial, len(plan.Steps)), followers: map[string]follower{}}
 	for _, step := range plan.Steps {
 		r.outcomes = append(r.outcomes, outcome{Step: step, Row: step.Before})
 	}
@@ -75,10 +77,14 @@ func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result
 	err = guard.Recover(ctx, func() error { return r.carryOut(ctx, &v) })
 	// The clean-up goes on after a Ctrl-C. The client's timeout bounds each request.
 	cleanUp := context.WithoutCancel(ctx)
+	defer r.warnOfUsers(ctx)
 	if err != nil {
 		return r.result(v, false), errors.Join(err, r.deleteTrials(cleanUp, false), errors.New(r.describe(v)))
 	}
 	result := r.result(v, true)
+	for _, o := range r.outcomes {
+		r.follow(cleanUp, o, false)
+	}
 	// The trial rows go last: should the run be killed, they tell the next one which rows it made.
 	if err = errors.Join(r.deleteRemoved(cleanUp, result.Owned), r.deleteTrials(cleanUp, true)); err != nil && len(plan.Steps) > 0 {
 		err = fmt.Errorf("%w\nThe rest of the update is done", err)

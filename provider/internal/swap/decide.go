@@ -48,6 +48,8 @@ type rowVerdict struct {
 	Wanted, Live measure.Reading
 	// Checks is empty until what the row will hold has answered.
 	Checks []checkVerdict
+	// Rival is nil unless the step has one, and all of our rows have answered.
+	Rival *measure.Reading
 }
 
 // evidence is all that a verdict is made from, and the verdict so far.
@@ -120,6 +122,7 @@ func (e *evidence) read(checks bool) {
 		e.fault(e.log[step.moving()].Last(), true)
 	}
 	e.checkFaults()
+	e.readRivals()
 	e.fault(e.log[switching].Last(), true)
 }
 
@@ -151,6 +154,10 @@ func (e *evidence) prove() bool {
 		}
 		first := e.firstAnswer(i)
 		proved, provedAt = proved && !first.IsZero() && len(row.checking()) == 0, later(provedAt, later(first, row.checkedAt()))
+		if rival := row.Rival; rival != nil {
+			e.Follow(*rival)
+			proved, provedAt = proved && rival.State != measure.Open, later(provedAt, rival.Last.Ended)
+		}
 	}
 	if !proved {
 		return false

@@ -29,6 +29,9 @@ func (r *run) explain(ctx context.Context, v verdict, fault measure.Measurement)
 	if lost, ok := errors.AsType[*loss](fault.Err); ok {
 		return lossError(ctx, r.plan.Steps[lost.row], v.Rows[lost.row])
 	}
+	if dead, ok := errors.AsType[*deadRival](fault.Err); ok {
+		return r.plan.Steps[dead.row].rivalError(dead.error)
+	}
 	switch fault.Action {
 	case gatewayList.Action:
 		return gatewayError(fault.Err)

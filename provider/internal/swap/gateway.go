@@ -1,6 +1,7 @@
 package swap
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +39,15 @@ func (r *run) askGateway(ctx context.Context) error {
 	if models.Silent() {
 		r.say.Warn("the gateway lists no model for this key, only a marker, so the models were not checked against it")
 	}
-	return missing(r.plan, models, "does not serve", func(model string) bool {
+	err = missing(r.plan, models, "does not serve", func(model string) bool {
 		short, cancel := context.WithTimeout(ctx, measure.ShortTry)
 		defer cancel()
 		return gateway.ServesUnlisted(short, r.goal.Gateway, model)
 	})
+	if doubt := doubtfulGuess(r.plan, models); err == nil && doubt != nil {
+		r.say.Warn(doubt.Error())
+	}
+	return err
 }
 
 func gatewayError(err error) error {
@@ -62,7 +67,8 @@ func (g Goal) Unlisted(ctx context.Context, plan Plan) error {
 	if err != nil {
 		return fmt.Errorf("this preview could not check the models: %w", err)
 	}
-	return missing(plan, gateway.Read(listed), "does not list", func(string) bool { return false })
+	models := gateway.Read(listed)
+	return cmp.Or(missing(plan, models, "does not list", func(string) bool { return false }), doubtfulGuess(plan, models))
 }
 
 func missing(plan Plan, models gateway.Models, verb string, servedAnyway func(model string) bool) error {
@@ -77,10 +83,40 @@ func missing(plan Plan, models gateway.Models, verb string, servedAnyway func(mo
 			quoted := strings.TrimPrefix(step.Show(mcpd.FieldModel, model), "model ")
 			rows = append(rows, step.Name)
 			lines = append(lines, fmt.Sprintf("%s: the gateway %s %s. %s", step.Label, verb, quoted, sentence(step.SetModel)))
+			if route := step.thinkingRoute(models); route != "" {
+				lines = append(lines, step.suggest(route))
+			}
 		}
 	}
 	if len(lines) == 0 {
 		return nil
 	}
 	return &unserved{rows, strings.Join(append(lines, "It serves: "+served), "\n")}
+}
+
+// doubtfulGuess notices a row that moves to the default thinking route, although the served model has one of its own.
+// For deepseek-v4-pro the default is deepseek-v4-think, which may be another model than deepseek-v4-pro-think.
+func doubtfulGuess(plan Plan, models gateway.Models) error {
+	for _, step := range plan.Steps {
+		route, moves := step.thinkingRoute(models), step.Before == nil || slices.Contains(step.Differs, mcpd.FieldModel)
+		if step.Guessed && moves && strings.HasPrefix(route, step.Served) && route != step.text(mcpd.FieldModel) {
+			return fmt.Errorf("%s gets %s by default. %s", step.Label, step.model(), step.suggest(route))
+		}
+	}
+	return nil
+}
+
+func (s Step) thinkingRoute(models gateway.Models) string {
+	if s.Served == "" || slices.Contains(s.Secret, mcpd.FieldModel) {
+		return ""
+	}
+	return models.ThinkingRoute(s.Served)
+}
+
+func (s Step) suggest(route string) string {
+	template := route
+	if suffix, ok := strings.CutPrefix(route, s.Served); ok {
+		template = "{served}" + suffix
+	}
+	return fmt.Sprintf("The gateway lists %q, which looks like the thinking route of %q. To use it, set %s: {model: %q}", route, s.Served, s.Place, template)
 }

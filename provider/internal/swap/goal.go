@@ -56,6 +56,10 @@ type Want struct {
 	Secret []mcpd.Field
 	// SetModel tells the user how to change the model, should it turn out not to be served.
 	SetModel string
+	// Served is the served model, for the row that should be on its thinking route. Guessed says that the row's model is
+	// only the default guess at that route.
+	Served  string
+	Guessed bool
 	// Place is the property that holds the row's inputs, or "" if the resource itself does.
 	Place string
 	// Needs holds the abilities that the program requires or turns off. Could holds what the state says of them.

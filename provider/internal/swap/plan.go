@@ -22,6 +22,10 @@ type Live struct {
 	Trials []*mcpd.Row
 	// At is when the rows were read.
 	At time.Time
+	// Prefer holds each tier's preference list.
+	Prefer map[mcpd.Tier][]string
+	// Declared reports whether a resource of this program declares a row's name.
+	Declared func(*mcpd.Row) bool
 }
 
 // holds reports whether the row of this name has this id.
@@ -58,6 +62,10 @@ type Step struct {
 	Refusal error
 	// TrialName is the name of the trial row that proves the step, or "" if it needs none.
 	TrialName string
+	// Rival is the row that services pick in place of this one, if there is one to probe.
+	Rival *Rival
+	// Followers holds this row's earlier names that are yet to be deleted.
+	Followers []*mcpd.Row
 }
 
 // Removed is an owned row whose name is no longer in the program.
@@ -83,11 +91,21 @@ func NewPlan(goal Goal, live Live) Plan {
 		if goal.Verify && goal.RunID != "" && step.NeedsTrial() {
 			step.TrialName = step.trialName(goal)
 		}
+		if goal.Verify && want.Place != "" {
+			step.Rival = plan.rival(goal, live, step)
+		}
 		plan.Steps, plan.Checks = append(plan.Steps, step), plan.Checks || goal.Verify && (goal.Recheck || step.NeedsTrial())
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.Owned)) {
-		if id := plan.Owned[name]; !goal.wants(name) {
-			plan.Removed = append(plan.Removed, Removed{name, id, live.holds(name, id)})
+		id, row := plan.Owned[name], live.Rows[name]
+		if goal.wants(name) {
+			continue
+		}
+		plan.Removed = append(plan.Removed, Removed{name, id, live.holds(name, id)})
+		if live.holds(name, id) && !goal.Keep && !live.Declared(row) {
+			if i := plan.successor(row); i >= 0 {
+				plan.Steps[i].Followers = append(plan.Steps[i].Followers, row)
+			}
 		}
 	}
 	return plan
@@ -170,8 +188,12 @@ func (s Step) refusal(goal Goal, ownedID string) error {
 	case len(s.Unknown) > 0:
 		return nil
 	case keyGoesToCloud(s.Target()) && (row == nil || !keyGoesToCloud(row.Fields())) && s.Fields[mcpd.FieldType] == nil:
-		return fmt.Errorf("with an apiKeyRef and no url, the row would send its key to the public cloud of %s. "+
-			"Set url or, if that is what you want, state type", s.Show(mcpd.FieldType, s.text(mcpd.FieldType)))
+		cloud := "the row would send its key to the public cloud of " + s.Show(mcpd.FieldType, s.text(mcpd.FieldType))
+		if url, cleared := s.Fields[mcpd.FieldURL]; cleared && url == nil && row != nil {
+			return fmt.Errorf("url has left the program, and the row has a key. Set url again: the row has %s. Without it, %s",
+				s.Show(mcpd.FieldURL, row.URL), cloud)
+		}
+		return fmt.Errorf("with an apiKeyRef and no url, %s. Set url or, if that is what you want, state type", cloud)
 	}
 	if err := mcpd.CanInfer(s.text(mcpd.FieldType)); err != nil && goal.Verify {
 		return fmt.Errorf("%w, so it cannot be verified. Set verify: false", err)

@@ -28,7 +28,7 @@ func TestPlanOfOneRow(t *testing.T) {
 		"a stranger's":     {live: &mcpd.Row{ID: "2", Name: "a"}, refusal: "the name is taken"},
 		"a virtual row":    {live: &mcpd.Row{ID: "1", Name: "a", Kind: "virtual"}, refusal: "virtual"},
 		"a key, no url":    {want: mcpd.Fields{"apiKeyRef": key}, refusal: "public cloud"},
-		"url is cleared":   {live: ours, want: mcpd.Fields{"url": nil}, refusal: `public cloud of type "vllm"`},
+		"url is cleared":   {live: ours, want: mcpd.Fields{"url": nil}, refusal: "url has left the program, and the row has a key. Set url again"},
 		"with type stated": {live: ours, want: mcpd.Fields{"url": nil, "type": "vllm"}, write: mcpd.Fields{"url": nil}, trial: true},
 	} {
 		goal := Goal{Rows: []Want{{Name: "a", Fields: c.want, Ignored: c.ignored}}, Owned: map[string]string{"a": "1"}}

@@ -32,6 +32,7 @@ type Mcpd interface {
 	Create(ctx context.Context, name string, w mcpd.Write) (mcpd.Row, error)
 	Update(ctx context.Context, id string, w mcpd.Write) (mcpd.Row, error)
 	Delete(ctx context.Context, id string) (found bool, err error)
+	Projects(ctx context.Context) ([]mcpd.Project, error)
 	Try(ctx context.Context, name string, q mcpd.Question) (mcpd.Reply, error)
 }
 
@@ -41,6 +42,8 @@ type Registry struct {
 	prefer map[mcpd.Tier][]string
 	claims *claims.Book
 	turns  *measure.Turns // for the probes of all resources, which may share a server
+
+	projects projectList
 
 	lock *semaphore.Weighted // a lock that a cancelled caller can stop waiting for
 	live Live                // the last list, and our writes since. A row is replaced, never changed
@@ -95,7 +98,7 @@ func (r *Registry) view(ctx context.Context, fresh func() bool, read func(Live))
 }
 
 func (r *Registry) store(rows []mcpd.Row) {
-	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows)), At: time.Now()}
+	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows)), At: time.Now(), Prefer: r.prefer, Declared: r.declared}
 	for i := range rows {
 		row := &rows[i]
 		if _, trial := parseTrialName(row.Name); !trial {
@@ -117,10 +120,24 @@ func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
 		if row := step.Before; row != nil && row.ID != plan.Owned[row.Name] && goal.By.URN != "" {
 			r.claims.Add(claims.Row(row.Name, row.ID), goal.By)
 		}
-		step.hideSecrets(ctx, step.Before)
-		step.hideSecrets(ctx, step.Earlier)
+		// The update may come to the program's other resources first. They must not take this row for one that nobody moves.
+		if goal.By.Preview && step.Place == "" && step.NeedsTrial() {
+			r.claims.Add(claims.Name(r.client.URL(), step.Name), goal.By)
+		}
+		for _, row := range append([]*mcpd.Row{step.Before, step.Earlier}, step.Followers...) {
+			step.hideSecrets(ctx, row)
+		}
 	}
 	return plan, other
+}
+
+func (r *Registry) claimOn(name, id string) (claims.Claim, bool) {
+	return r.claims.On(claims.Name(r.client.URL(), name), claims.Row(name, id))
+}
+
+func (r *Registry) declared(row *mcpd.Row) bool {
+	_, ok := r.claimOn(row.Name, row.ID)
+	return ok
 }
 
 // hideSecrets notes the secret fields of a live row, if there is one, since mcpd's errors may quote them.

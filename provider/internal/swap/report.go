@@ -25,12 +25,14 @@ func (r *run) reportSuccess(v verdict) {
 		case !pick.Found:
 			r.say.Warn(fmt.Sprintf("services will not resolve to %s, which is %s", o.Label, o.Row.Status))
 		case pick.Name != o.Name:
-			other := pick.Name
-			if !slices.Contains(r.prefer[o.Row.Tier], other) {
+			other := r.goal.Label(pick.Name)
+			if _, declared := r.claimOn(pick.Name, pick.ID); declared && !slices.Contains(r.prefer[o.Row.Tier], pick.Name) {
 				other = "the row with id " + pick.ID // its name may be another resource's secret
 			}
-			r.say.Warn(fmt.Sprintf("services resolve the %s tier to %s (%s), not to %s. If that is not what you want, "+
-				"put %[4]s first in their preference list and the provider's", o.Row.Tier, other, pick.Reason, o.Label))
+			r.say.Warn(o.RivalWarning(other, pick.Reason))
+		}
+		if rival := v.Rows[i].Rival; rival != nil && rival.Last.Err != nil {
+			r.say.Warn(fmt.Sprintf("%s: its probe decided nothing: %v", o.Rival.Label, rival.Last.Err))
 		}
 	}
 	if r.goal.Verify {
@@ -49,7 +51,11 @@ func (r *run) describe(v verdict) string {
 		}
 		rows = append(rows, "  "+o.Label+": "+o.describe(v.Rows[i].Live.Down))
 		if o.Earlier != nil {
-			rows = append(rows, "  "+r.goal.Label(o.Earlier.Name)+": "+o.holds(o.Earlier)+" (not written)")
+			holds := o.holds(o.Earlier) + " (not written)"
+			if now := r.followers[o.Earlier.Name].row; now != nil {
+				holds = o.holds(now) + " (moved to the new model too)"
+			}
+			rows = append(rows, "  "+r.goal.Label(o.Earlier.Name)+": "+holds)
 		}
 		if v.Rows[i].Live.Down {
 			down = append(down, r.outage(o, v.Rows[i])...)
@@ -68,7 +74,7 @@ func (r *run) outage(o outcome, row rowVerdict) []string {
 	if pick != live.Name && pick != o.Name {
 		what = "The row " + r.goal.Label(live.Name)
 	}
-	switch moved := o.Effect == written && (o.Earlier == nil || pick != o.Earlier.Name); {
+	switch moved := o.Effect == written && (o.Earlier == nil || pick != o.Earlier.Name || r.followers[pick].row != nil); {
 	case moved && row.Wanted.Last.Err == nil && !row.Wanted.Last.Ended.IsZero():
 		return nil
 	case moved && (row.Wanted.Last.Err == nil || row.Wanted.Last.Kind().Temporary()):

@@ -72,6 +72,9 @@ func (r *run) moveOne(ctx context.Context, i int) (err error) {
 	if err = r.readAgain(ctx, i); err == nil {
 		r.outcomes[i], err = r.move(ctx, r.outcomes[i])
 	}
+	if err == nil {
+		r.follow(ctx, r.outcomes[i], true)
+	}
 	return err
 }
 
