@@ -4,18 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/httpserver"
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/watch"
 	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 )
 
 func (a *app) check() *cobra.Command {
 	cmd := &cobra.Command{Use: "check", Short: "Prove that both tiers resolve and answer, and that a gate gets a row"}
-	all := cmd.Flags().Bool("all", false, "also probe every other row that could fill a tier")
+	all := allFlag(cmd)
 	readNeeds := a.needsFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := readNeeds(); err != nil {
@@ -30,9 +30,10 @@ func (a *app) check() *cobra.Command {
 }
 
 func (a *app) watch() *cobra.Command {
-	cmd := &cobra.Command{Use: "watch", Short: "Check both tiers for ever, and serve /metrics, /healthz, /tiers/fast and /tiers/heavy"}
+	cmd := &cobra.Command{Use: "watch", Short: "Run check on a timer, and serve /metrics, /healthz, /tiers/fast and /tiers/heavy"}
 	listen := cmd.Flags().String("listen", "127.0.0.1:9863", "the address to serve on")
 	interval := cmd.Flags().Duration("interval", 5*time.Minute, "how often to check")
+	all := allFlag(cmd)
 	readNeeds := a.needsFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := readNeeds(); err != nil {
@@ -41,13 +42,19 @@ func (a *app) watch() *cobra.Command {
 		if *interval <= 0 {
 			return fmt.Errorf("--interval: expected a positive duration, got %s", *interval)
 		}
-		listener, err := net.Listen("tcp", *listen)
+		listener, err := httpserver.Listen(*listen)
 		if err != nil {
-			return fmt.Errorf("--listen: expected a free address such as 127.0.0.1:9863 or :9863: %w", err)
+			return err
 		}
-		return withLog(cmd, func(log *slog.Logger) error { return watch.Serve(cmd.Context(), a.Tiers, listener, *interval, log) })
+		return withLog(cmd, func(log *slog.Logger) error {
+			return watch.Serve(cmd.Context(), a.Tiers, listener, *interval, *all, log)
+		})
 	}
 	return cmd
+}
+
+func allFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("all", false, "also probe every other row that could fill a tier, and each row and model that a project names")
 }
 
 // needsFlag adds --needs to a command, which calls read once it has connected.

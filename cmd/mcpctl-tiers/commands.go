@@ -88,7 +88,7 @@ func (a *app) resolve() *cobra.Command {
 		if !*quiet {
 			return errors.Join(err, show(cmd.OutOrStdout(), report, resolveTable, a.asJSON))
 		} else if err == nil {
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(report.Tiers[0].Name))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), tiers.Printable(report.Tiers[0].Name))
 		}
 		return err
 	}

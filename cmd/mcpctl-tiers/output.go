@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"sync"
 	"text/tabwriter"
 	"time"
-	"unicode"
 
 	"golang.org/x/term"
 
@@ -42,20 +40,19 @@ func checkTable(r tiers.CheckReport) [][]string {
 		if len(c.Can) > 0 {
 			result += "; can do: " + strings.Join(c.Can, ", ")
 		}
-		rows = append(rows, []string{strings.TrimSpace(c.Check + " " + c.Tier), c.Name, c.Model, result})
+		what := strings.TrimSpace(c.Check + " " + c.Tier)
+		if len(c.Projects) > 0 {
+			what += fmt.Sprintf(" %.40q", c.Projects[0])
+		}
+		if len(c.Projects) > 1 {
+			what += fmt.Sprintf(" and %d more", len(c.Projects)-1)
+		}
+		rows = append(rows, []string{what, c.Name, c.Model, result})
 	}
 	for _, note := range r.Notes {
 		rows = append(rows, []string{"note: " + note})
 	}
 	return rows
-}
-
-// printable keeps a row's name from driving the terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
 }
 
 // show prints a report as JSON, or as its table, whose first row is the heading.
@@ -69,7 +66,7 @@ func show[Report any](w io.Writer, report Report, table func(Report) [][]string,
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, row := range table(report) {
 		for i, cell := range row {
-			row[i] = cmp.Or(printable(cell), "-")
+			row[i] = cmp.Or(tiers.Printable(cell), "-")
 		}
 		_, _ = fmt.Fprintln(columns, strings.Join(row, "\t")) // into memory
 	}

@@ -95,7 +95,7 @@ func missProblem(cause resolver.Cause, reason string, err error) problem {
 }
 
 // rowProblem is an inference that failed.
-func rowProblem(err error, pinned bool) problem {
+func rowProblem(err error) problem {
 	kind, w := cmp.Or(mcpd.KindOf(err), mcpd.Failed), ways
 	if kind == mcpd.NoAnswer {
 		w.WaitLonger = "raise --model-timeout"
@@ -108,8 +108,6 @@ func rowProblem(err error, pinned bool) problem {
 		p.status = Unreachable
 	case kind == mcpd.TokenRefused, kind == mcpd.Forbidden:
 		p.status = Misuse
-	case pinned && !kind.Temporary():
-		p.fix = pinFix
 	}
 	return p
 }

@@ -5,7 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
@@ -14,21 +17,34 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
-// Probe is the check of one row. If the row fills a tier, it must also have the abilities in Needs.
-func (t *Tiers) Probe(ctx context.Context, row resolver.Candidate, fills resolver.Tier, pinned bool) Check {
+// maxName is how much of a row's or a model's name a message shows.
+const maxName = 200
+
+// Printable quotes text that holds control characters, so that a name cannot drive the terminal.
+func Printable(text string) string {
+	if strings.ContainsFunc(text, unicode.IsControl) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
+// probe is the check of one target. A row that fills a tier must also have the abilities in Needs.
+func (t *Tiers) probe(ctx context.Context, target target) Check {
+	row, fills := target.row, target.fills
+	row.Model = cmp.Or(target.override, row.Model)
 	ctx = redact.Scope(ctx) // the client adds its token, which a model's answer could quote
 	needs := slices.DeleteFunc(slices.Clone(t.Needs), func(c ability.Check) bool { return fills == "" || c.FastOnly && fills != resolver.Fast })
 	probe, abilities := measure.Measurement{Err: mcpd.CanInfer(row.Type)}, []ability.Reading(nil)
 	if probe.Err == nil {
-		probe, abilities = t.settle(ctx, measure.Subject{Row: row.Name}, needs)
+		probe, abilities = t.settle(ctx, measure.Subject{Row: row.Name, Model: target.override}, needs)
 	}
 	c, err := Check{Name: row.Name, Model: row.Model, Latency: probe.Took, LatencyMs: probe.Took.Milliseconds()}, probe.Err
 	if probe.Reply.Model != row.Model {
 		c.AnsweredBy = probe.Reply.Model
 	}
-	label := row.Name
+	label := Printable(redact.Cut(row.Name, maxName)) // a project may name anything
 	if row.Model != "" {
-		label += fmt.Sprintf(" (model %q)", row.Model)
+		label += fmt.Sprintf(" (model %q)", redact.Cut(row.Model, maxName))
 	}
 	var lacking []ability.Reading
 	for _, r := range abilities {
@@ -43,7 +59,7 @@ func (t *Tiers) Probe(ctx context.Context, row resolver.Candidate, fills resolve
 	}
 	switch {
 	case err != nil:
-		return c.with(rowProblem(fmt.Errorf("%s does not answer: %w", label, err), pinned))
+		return c.with(rowProblem(fmt.Errorf("%s does not answer: %w", label, err)))
 	case len(lacking) > 0:
 		return c.with(lackProblem(ctx, label, lacking))
 	}

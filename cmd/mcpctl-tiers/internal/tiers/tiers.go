@@ -88,7 +88,7 @@ func (t *Tiers) Ask(ctx context.Context, tier resolver.Tier, prompt string) (res
 	if miss, ok := errors.AsType[*resolver.MissError](err); ok {
 		wrong.add(missProblem(miss.Cause, miss.Reason, miss.Err))
 	} else if err != nil {
-		wrong.add(rowProblem(fmt.Errorf("%w\n  Its model is %q", err, answer.Model), false))
+		wrong.add(rowProblem(fmt.Errorf("%w\n  Its model is %q", err, answer.Model)))
 	}
 	return answer, wrong.orNil()
 }

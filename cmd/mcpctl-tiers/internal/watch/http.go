@@ -18,8 +18,8 @@ import (
 )
 
 // Serve watches and serves until ctx ends.
-func Serve(ctx context.Context, t *tiers.Tiers, listener net.Listener, interval time.Duration, log *slog.Logger) error {
-	w := newWatcher(t, interval, log)
+func Serve(ctx context.Context, t *tiers.Tiers, listener net.Listener, interval time.Duration, all bool, log *slog.Logger) error {
+	w := newWatcher(t, interval, all, log)
 	routes, err := w.routes()
 	if err != nil {
 		return err

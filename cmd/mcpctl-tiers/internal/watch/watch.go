@@ -1,73 +1,41 @@
-// Package watch checks both tiers for ever, and serves what it finds to Prometheus and to other services.
+// Package watch runs check on a timer, and serves what it finds to Prometheus and to other services.
 package watch
 
 import (
 	"context"
 	"log/slog"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/cmd/mcpctl-tiers/internal/tiers"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
-// watcher holds the latest check of each tier.
 type watcher struct {
 	*tiers.Tiers
+	checker  *tiers.Checker
 	interval time.Duration
 	log      *slog.Logger
 	started  time.Time
-
-	mu     sync.Mutex
-	latest map[resolver.Tier]checked
 }
 
-type checked struct {
-	tiers.Check
-	at time.Time // zero until the first check has ended
-}
-
-// probe is a check that may still be under way.
-type probe struct {
-	row  resolver.Candidate
-	ctx  context.Context // ends with the probe
-	stop func()
-}
-
-func newWatcher(t *tiers.Tiers, interval time.Duration, log *slog.Logger) *watcher {
-	w := &watcher{Tiers: t, interval: interval, log: log, started: time.Now(), latest: map[resolver.Tier]checked{}}
-	for _, tier := range tiers.Both {
-		w.latest[tier] = checked{Check: tiers.Check{Cause: "not_checked"}}
-	}
+func newWatcher(t *tiers.Tiers, interval time.Duration, all bool, log *slog.Logger) *watcher {
+	w := &watcher{Tiers: t, interval: interval, log: log, started: time.Now()}
+	w.checker = t.NewChecker(all, w.logChange)
 	return w
 }
 
-// run lists the rows once an interval. Each tier's probe runs on its own, so that a slow one does not hold up the other.
 func (w *watcher) run(ctx context.Context) {
-	var probing sync.WaitGroup
-	defer probing.Wait()
-	probes := map[resolver.Tier]probe{}
+	defer w.checker.Wait()
+	var logged []string
 	for ticks := time.Tick(w.interval); ; {
-		for i, choice := range w.Resolver.Explain(ctx, tiers.Both...) {
-			tier := tiers.Both[i]
-			if last, ok := probes[tier]; ok && last.ctx.Err() == nil {
-				if choice.Found && choice.Rows[0] == last.row {
-					continue
-				}
-				last.stop() // its answer would be old news
+		notes := w.checker.Start(ctx)
+		for _, note := range notes {
+			if !slices.Contains(logged, note) {
+				w.log.Warn("a note of the check", "note", note)
 			}
-			if !choice.Found {
-				w.record(ctx, tier, tiers.Miss(choice))
-				continue
-			}
-			next := probe{row: choice.Rows[0]}
-			next.ctx, next.stop = context.WithCancel(ctx)
-			probes[tier] = next
-			probing.Go(func() {
-				defer next.stop()
-				w.record(next.ctx, tier, w.Probe(next.ctx, next.row, tier, false))
-			})
 		}
+		logged = notes
 		select {
 		case <-ctx.Done():
 			return
@@ -76,37 +44,39 @@ func (w *watcher) run(ctx context.Context) {
 	}
 }
 
-// record stores a check, unless it was called off, and logs a change.
-func (w *watcher) record(ctx context.Context, tier resolver.Tier, c tiers.Check) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if ctx.Err() != nil {
-		return
-	}
-	switch was := w.latest[tier]; {
+func (w *watcher) logChange(was, c tiers.Check) {
+	switch isTier := slices.Contains(tiers.Both, resolver.Tier(c.Check)); {
 	case was.Cause == c.Cause && was.Name == c.Name && was.Model == c.Model:
-	case c.OK:
-		w.log.Info("a tier is up", "tier", tier, "row", c.Name, "model", c.Model)
-	default:
-		w.log.Error("a tier is down", "tier", tier, "cause", c.Cause, "problem", c.Problem, "fix", c.Fix)
+	case isTier && c.OK:
+		w.log.Info("a tier is up", "tier", c.Check, "row", c.Name, "model", c.Model)
+	case isTier:
+		w.log.Error("a tier is down", "tier", c.Check, "cause", c.Cause, "problem", c.Problem, "fix", c.Fix)
+	case len(usedBy(c)) == 0:
+	case !c.OK:
+		w.log.Error("a row is down", "check", c.Check, "row", c.Name, "cause", c.Cause, "problem", c.Problem, "fix", c.Fix)
+	case was.Cause != "" && !was.OK:
+		w.log.Info("a row is up again", "check", c.Check, "row", c.Name)
 	}
-	w.latest[tier] = checked{c, time.Now()}
 }
 
-func (w *watcher) latestOf(tier resolver.Tier) checked {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.latest[tier]
+// latest returns the latest check of each tier, in the order of tiers.Both, and the other entries.
+func (w *watcher) latest() (ofTiers [2]tiers.Check, rest []tiers.Check) {
+	ofTiers = [2]tiers.Check{{Cause: "not_checked"}, {Cause: "not_checked"}}
+	report, _ := w.checker.Report() // each entry holds its own failure
+	for _, c := range report.Checks {
+		if i := slices.Index(tiers.Both, resolver.Tier(c.Check)); i >= 0 {
+			ofTiers[i] = c
+		} else {
+			rest = append(rest, c)
+		}
+	}
+	return ofTiers, rest
 }
 
 // maxAge is the longest that a tier can go between two checks while the watch is working.
 func (w *watcher) maxAge() time.Duration { return 2*w.interval + w.Timeout + w.ModelTimeout }
 
 func (w *watcher) stalled() bool {
-	for _, tier := range tiers.Both {
-		if min(time.Since(w.latestOf(tier).at), time.Since(w.started)) > w.maxAge() {
-			return true
-		}
-	}
-	return false
+	ofTiers, _ := w.latest()
+	return slices.ContainsFunc(ofTiers[:], func(c tiers.Check) bool { return min(time.Since(c.Ended), time.Since(w.started)) > w.maxAge() })
 }

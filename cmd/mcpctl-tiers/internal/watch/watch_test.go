@@ -30,7 +30,7 @@ type watching struct {
 func onFakeClock(t *testing.T, test func(*testing.T, watching), options ...func(*watcher)) {
 	synctest.Test(t, func(t *testing.T) {
 		connected, server := tierstest.New(t)
-		w := newWatcher(connected, interval, slog.New(slog.DiscardHandler))
+		w := newWatcher(connected, interval, false, slog.New(slog.DiscardHandler))
 		for _, option := range options {
 			option(w)
 		}
@@ -157,4 +157,43 @@ func TestAWatchThatHasStalledIsUnhealthy(t *testing.T) {
 		status, _ := w.get("/healthz")
 		assert.Equal(t, http.StatusServiceUnavailable, status)
 	})
+}
+
+func TestADeadGatePinShows(t *testing.T) {
+	t.Setenv("MCPCTL_GATE_SELECTION_LLM", "ranker")
+	onFakeClock(t, func(t *testing.T, w watching) {
+		w.shows(`mcpctl_row_up{row="ranker",used_by="gate"} 0`, `mcpctl_tier_up{tier="fast"} 1`)
+		w.Put(mcpdtest.Row{Name: "ranker", Tier: "heavy", Model: "flash"})
+		time.Sleep(interval)
+		w.shows(`mcpctl_row_up{row="ranker",used_by="gate"} 1`)
+		assert.Empty(t, w.Requests(mcpdtest.ListProjects), "only --all reads the projects")
+	})
+	t.Setenv("MCPCTL_GATE_SELECTION_LLM", "none")
+	onFakeClock(t, func(t *testing.T, w watching) { assert.NotContains(t, w.shows(), "mcpctl_row_up{") })
+}
+
+func TestAllShowsEachProjectAndEachOtherRow(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, w watching) {
+		w.SetReading(mcpdtest.Likely())
+		w.Put(mcpdtest.Row{Name: "spare", Tier: "heavy", Model: "retired"})
+		w.PutProject(mcpdtest.Project{Name: "a \"b\"\n} 1", LlmProvider: "gone"})
+		w.PutProject(mcpdtest.Project{Name: "docs", LlmProvider: "vllm-think", LlmModel: "retired"})
+		w.PutProject(mcpdtest.Project{Name: "web", LlmProvider: "vllm-think"})
+		time.Sleep(interval)
+		w.shows(`mcpctl_row_up{row="gone",used_by="project:a \"b\"\n} 1"} 0`, `mcpctl_row_up{row="spare",used_by="other"} 0`,
+			`mcpctl_row_up{row="vllm-think",used_by="project:docs"} 0`, `mcpctl_row_up{row="vllm-think",used_by="project:web"} 1`,
+			`mcpctl_row_up{row="vllm-current",used_by="gate"} 1`, `mcpctl_tier_up{tier="heavy"} 1`)
+
+		w.RemoveProject("docs")
+		time.Sleep(interval)
+		assert.NotContains(t, w.shows("project:web"), "project:docs")
+
+		w.Inject(mcpdtest.Fault{Op: mcpdtest.ListProjects, Times: 1, Status: 200, Body: `[{"name":"x","llmModel":"retired"},{"name":"x","llmModel":"think"}]`})
+		time.Sleep(interval)
+		w.shows(`mcpctl_row_up{row="vllm-current",used_by="project:x"} 0`)
+
+		w.Inject(mcpdtest.Fault{Op: mcpdtest.ListProjects, Status: 503})
+		time.Sleep(interval)
+		w.shows(`mcpctl_row_up{row="",used_by="projects"} 0`)
+	}, func(w *watcher) { w.checker = w.NewChecker(true, w.logChange) })
 }
