@@ -3,7 +3,6 @@ package consumers
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"sync"
 	"time"
@@ -23,8 +22,8 @@ type Count struct {
 
 func (c Count) String() string { return fmt.Sprintf("%d calls, %d failed", c.Calls, c.Failed) }
 
-// Start calls each tier every 20 ms, until stop is called. A call makes one try, and no two prompts are the same,
-// so that neither a retry nor a cache hides an outage. stop makes a last call to each tier.
+// Start calls each tier every 20 ms, with each kind of call in turn, until stop is called. A call makes one try, so
+// that no retry hides an outage. stop makes a last call of each kind to each tier.
 func Start(url, token string, options ...resolver.Option) (stop func() Count, _ error) {
 	client, err := mcpd.New(mcpd.Config{URL: url, Token: token})
 	if err != nil {
@@ -40,17 +39,15 @@ func Start(url, token string, options ...resolver.Option) (stop func() Count, _ 
 		failing = map[resolver.Tier]bool{}
 		calling sync.WaitGroup
 	)
-	call := func(tier resolver.Tier) {
-		chat := mcpd.Prompt(rand.Text()[:8])
-		chat.MaxTokens = 4
-		_, err := r.Infer(context.Background(), tier, chat)
+	call := func(tier resolver.Tier, k kind) {
+		err := k.call(context.Background(), r, tier)
 		mu.Lock()
 		defer mu.Unlock()
 		if count.Calls++; err == nil && failing[tier] {
 			count.Recovered = time.Now()
 		} else if err != nil {
 			if count.Failed++; count.FirstFailure == nil {
-				count.FirstFailure = err
+				count.FirstFailure = fmt.Errorf("%s on the %s tier: %w", k.name, tier, err)
 			}
 		}
 		failing[tier] = err != nil
@@ -58,12 +55,14 @@ func Start(url, token string, options ...resolver.Option) (stop func() Count, _ 
 	done := make(chan struct{})
 	for _, tier := range []resolver.Tier{resolver.Fast, resolver.Heavy} {
 		calling.Go(func() {
-			for ticks := time.Tick(20 * time.Millisecond); ; {
+			for turn, ticks := 0, time.Tick(20*time.Millisecond); ; turn++ {
 				select {
 				case <-ticks:
-					call(tier)
+					call(tier, kinds[turn%len(kinds)])
 				case <-done:
-					call(tier)
+					for i := range kinds {
+						call(tier, kinds[(turn+i)%len(kinds)])
+					}
 					return
 				}
 			}
