@@ -171,8 +171,8 @@ func TestStrayRepliesChangeNoVerdict(t *testing.T) {
 		inLab(t, fmt.Sprint(seed), func(_ *testing.T, l *lab) {
 			r := rand.New(rand.NewPCG(seed, 0))
 			l.could(allFive)
-			for range 1 + r.IntN(2) {
-				stray := strays[r.IntN(len(strays))]
+			for _, i := range r.Perm(len(strays))[:1+r.IntN(2)] { // the same failure twice could rightly fail a probe
+				stray := strays[i]
 				stray.Op, stray.Skip, stray.Times = mcpdtest.Infer, 2+r.IntN(9), 1
 				l.Inject(stray)
 			}
