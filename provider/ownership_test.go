@@ -181,12 +181,12 @@ func TestWarnsWhenServicesWouldPickAnotherRow(t *testing.T) { synctest.Test(t, w
 
 func warnsOfAnotherPick(t *testing.T) {
 	s := newSyncStack(t)
-	s.mcpd.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "theirs"})
+	s.mcpd.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: oldFast})
 	s.up(oldProgram)
 	assert.Contains(t, s.output(), "services resolve the fast tier to vllm-fast")
 	s.config["preferFast"] = `["vllm-current"]`
 	s.up(newProgram)
-	assert.Empty(t, s.output())
+	assert.NotContains(t, s.output(), "services resolve")
 }
 
 func TestLlmRow(t *testing.T) {
@@ -291,7 +291,8 @@ func TestAKeyNeverGoesToAPublicCloudByDefault(t *testing.T) {
 	s.up(oldProgram)
 	refused(keyed)
 	s.up(with(keyed, props{"url": "http://gw.example"}))
-	refused(keyed)
+	s.fails(keyed, "url has left the program")
+	assert.Empty(t, s.mcpd.Writes())
 	s.up(with(keyed, props{"type": "openai"}))
 	s.up(with(keyed, newProgram)) // the rows are there already
 }

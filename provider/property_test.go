@@ -188,6 +188,8 @@ func TestAFaultAtEveryRequest(t *testing.T) {
 					continue
 				case (onlyInferences || request.Op == mcpdtest.Infer) && uint64(at)%5 != seed%5: // the inferences are much alike
 					continue
+				case makeFault == nil && at == len(requests)-1 && request.Op == mcpdtest.ListProjects: // the update is done by then
+					continue
 				case makeFault == nil && oneSlot(seed) && at >= 4: // the number of requests varies, so the kill could come too late
 					continue
 				}

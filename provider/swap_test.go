@@ -46,7 +46,7 @@ func swapOnTrialRows(t *testing.T, s *stack) {
 	var order []string
 	for _, r := range s.mcpd.Requests() {
 		order = append(order, string(r.Op))
-		assert.Equal(t, r.Op != mcpdtest.Update && r.Op != mcpdtest.List, isTrial(r.Row), r)
+		assert.Equal(t, r.Op != mcpdtest.Update && r.Row != "", isTrial(r.Row), r)
 		if r.Op == mcpdtest.Create && r.Body["tier"] == "heavy" {
 			assert.Regexp(t, `^zz-trial-[a-z0-9-]{1,24}$`, r.Row)
 			r.Body["description"], _, _ = strings.Cut(r.Body["description"].(string), " Folder tag")
@@ -56,8 +56,8 @@ func swapOnTrialRows(t *testing.T, s *stack) {
 			}, r.Body)
 		}
 	}
-	require.Len(t, order, 17)
-	assert.Equal(t, []string{"update", "update", "delete", "delete"}, order[13:])
+	require.Len(t, order, 18)
+	assert.Equal(t, []string{"update", "update", "delete", "delete", "list projects"}, order[13:])
 	writes := s.mcpd.Requests(mcpdtest.Update)
 	assert.Equal(t, props{"tier": "fast", "model": newFast}, writes[0].Body)
 	assert.Equal(t, props{"tier": "heavy", "model": newHeavy}, writes[1].Body)

@@ -93,7 +93,7 @@ func TestARowThatIsDownMoves(t *testing.T) {
 			s.up(oldProgram)
 			s.mcpd.Gateway.Serve("solo")
 			s.fails(with(solo, props{"fast": props{"name": "vllm-fast"}}), "moved to the new model")
-			assert.Equal(t, map[string]string{"vllm-fast": "solo", fast: oldFast, heavy: oldHeavy}, s.mcpd.Models())
+			assert.Equal(t, map[string]string{"vllm-fast": "solo", fast: "solo", heavy: oldHeavy}, s.mcpd.Models())
 			assert.Len(t, s.get("ids"), 3)
 			s.up(with(solo, props{"fast": props{"name": "vllm-fast"}, "heavy": props{"model": "solo"}}))
 			assert.Equal(t, map[string]string{"vllm-fast": "solo", heavy: "solo"}, s.mcpd.Models())

@@ -26,7 +26,7 @@ func (r *run) reportSuccess(v verdict) {
 			r.say.Warn(fmt.Sprintf("services will not resolve to %s, which is %s", o.Label, o.Row.Status))
 		case pick.Name != o.Name:
 			other := r.goal.Label(pick.Name)
-			if _, declared := r.claimOn(pick.Name, pick.ID); declared && !slices.Contains(r.prefer[o.Row.Tier], pick.Name) {
+			if o.Rival == nil && !slices.Contains(r.prefer[o.Row.Tier], pick.Name) {
 				other = "the row with id " + pick.ID // its name may be another resource's secret
 			}
 			r.say.Warn(o.RivalWarning(other, pick.Reason))
