@@ -110,6 +110,7 @@ func TestNoCallFailsDuringASwap(t *testing.T) {
 		"one that never loads":           {after: "verifyTimeout: 1s", loading: never, fails: "did not answer within 1s"},
 		"a typo beside a slow row":       {after: "heavy: {model: typo}", loading: never, fails: `"typo" does not answer`},
 		"a row renamed":                  {after: "fast: {name: vllm-fast}", loading: 2},
+		"a pinned row renamed":           {after: "heavy: {name: vllm-thinking}", loading: 2, fails: "it follows vllm-thinking"},
 		"rows with names of their own":   {before: "fast: {name: quick}, heavy: {name: wise},", loading: 2},
 		"a wrong url":                    {after: "url: 'http://wrong.example', verifyTimeout: 1s", fails: "did not answer within 1s"},
 	} {
@@ -119,13 +120,17 @@ func TestNoCallFailsDuringASwap(t *testing.T) {
 			e.Up()
 			e.Mcpd.Route("http://wrong.example", nil)
 			e.Mcpd.Gateway.Set(newFast, mcpdtest.Model{Loading: c.loading})
+			pinned := e.Outputs("llm")["heavy"].(map[string]any)["name"].(string)
+			e.Mcpd.PutProject(mcpdtest.Project{Name: "web", LlmProvider: pinned})
+			e.Mcpd.Edit(pinned, func(r *mcpdtest.Row) { r.InUse = true })
+			defer e.NoPinnedCallFails("web", e.Mcpd.Row(pinned).ID)()
 			defer e.NoCallFails()()
 			if e.llm("llm", c.before+"servedModel: "+newFast+", "+c.after, ""); c.fails == "" {
 				e.Up()
 			} else {
 				assert.Contains(t, e.UpFails(), c.fails)
 			}
-			assert.Len(t, e.Mcpd.Rows(), 2)
+			assert.Len(t, e.Mcpd.Rows(), 2+strings.Count(c.fails, "it follows"))
 		})
 	}
 }

@@ -25,6 +25,10 @@ func (c Count) String() string { return fmt.Sprintf("%d calls, %d failed", c.Cal
 // Start calls each tier every 20 ms, with each kind of call in turn, until stop is called. A call makes one try, so
 // that no retry hides an outage. stop makes a last call of each kind to each tier.
 func Start(url, token string, options ...resolver.Option) (stop func() Count, _ error) {
+	return start(url, token, func(*mcpd.Client) []kind { return kinds }, options...)
+}
+
+func start(url, token string, kindsFor func(*mcpd.Client) []kind, options ...resolver.Option) (stop func() Count, _ error) {
 	client, err := mcpd.New(mcpd.Config{URL: url, Token: token})
 	if err != nil {
 		return nil, err
@@ -34,6 +38,7 @@ func Start(url, token string, options ...resolver.Option) (stop func() Count, _ 
 		return nil, err
 	}
 	var (
+		kinds   = kindsFor(client.Impatient())
 		mu      sync.Mutex
 		count   Count
 		failing = map[resolver.Tier]bool{}

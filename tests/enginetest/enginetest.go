@@ -158,7 +158,18 @@ func (e *Engine) Consumers(options ...resolver.Option) (stop func() consumers.Co
 
 // NoCallFails has services call both tiers until done is called, which asserts that none of their calls failed.
 func (e *Engine) NoCallFails(options ...resolver.Option) (done func()) {
-	stop := e.Consumers(options...)
+	return e.noneFails(e.Consumers(options...))
+}
+
+// NoPinnedCallFails is NoCallFails for a project, and for an agent that uses the row with this id.
+func (e *Engine) NoPinnedCallFails(project, rowID string) (done func()) {
+	stop, err := consumers.StartPinned(e.Mcpd.URL, e.Mcpd.Token, project, rowID)
+	require.NoError(e.t, err)
+	e.t.Cleanup(func() { stop() })
+	return e.noneFails(stop)
+}
+
+func (e *Engine) noneFails(stop func() consumers.Count) (done func()) {
 	return func() {
 		e.t.Helper()
 		count := stop()
