@@ -16,6 +16,16 @@ groups:
             Cause {{ .Labels.cause }}, row "{{ .Labels.row }}", model "{{ .Labels.model }}".
             {{ end }}mcpctl-tiers check says how to fix it.
 
+      # A row that fills a tier which is down has the alert above, so it does not get this one too.
+      - alert: McpctlRowDown
+        expr: mcpctl_row_up == 0 unless on (instance, row) mcpctl_tier_info{cause!="ok"}
+        for: 12m
+        labels:
+          severity: warning
+        annotations:
+          summary: The check of row "{{ $labels.row }}" for {{ $labels.used_by }} fails
+          description: mcpctl-tiers check --all says why, and how to fix it.
+
       - alert: McpctlWatchStalled
         expr: >-
           time() - mcpctl_tier_last_check_timestamp_seconds > ignoring (tier) group_left mcpctl_watch_max_check_age_seconds

@@ -7,11 +7,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
 
 func TestLivePrometheusAlertsWhenAModelGoesAway(t *testing.T) {
@@ -22,7 +25,10 @@ func TestLivePrometheusAlertsWhenAModelGoesAway(t *testing.T) {
 	e.Run(promtool, "test", "rules", filepath.Join(e.Root, "tests", "testdata", "alerts_test.yaml"))
 
 	watch, prometheus := freePort(t), freePort(t)
-	start(t, e.Command(t.Context(), "mcpctl-tiers", "watch", "--listen", watch.host(), "--interval", "1s"), watch.url()+"/healthz")
+	e.Mcpd.Put(mcpdtest.Row{Name: "z-ranker", Tier: "fast", Model: newFast})
+	e.Mcpd.PutProject(mcpdtest.Project{Name: "agents", LlmProvider: heavy})
+	e.Env["MCPCTL_GATE_SELECTION_LLM"] = "z-ranker"
+	start(t, e.Command(t.Context(), "mcpctl-tiers", "watch", "--all", "--listen", watch.host(), "--interval", "1s"), watch.url()+"/healthz")
 	rules, err := os.ReadFile(rulesPath)
 	require.NoError(t, err)
 	require.NoError(t, e.Write("alerts.yaml", regexp.MustCompile(`for: \d+m`).ReplaceAllString(string(rules), "for: 2s")))
@@ -51,4 +57,16 @@ func TestLivePrometheusAlertsWhenAModelGoesAway(t *testing.T) {
 	e.llm("llm", "servedModel: "+newFast, "")
 	e.Up()
 	eventually(t, quiet, "the alert never cleared")
+
+	const hostile = `{{ "x" }}\`
+	e.Mcpd.Remove("z-ranker")
+	e.Mcpd.PutProject(mcpdtest.Project{Name: hostile, LlmProvider: "gone"})
+	eventually(t, func() bool { return strings.Count(alerts(), `"firing"`) == 2 }, "the alerts of the gate and the project never fired")
+	firing = alerts()
+	assert.Equal(t, 2, strings.Count(firing, "McpctlRowDown"), firing)
+	assert.Contains(t, firing, `The check of row \"z-ranker\" for gate fails`)
+	assert.Contains(t, firing, `"used_by":`+strconv.Quote("project:"+hostile))
+	e.Mcpd.Put(mcpdtest.Row{Name: "z-ranker", Tier: "fast", Model: newFast})
+	e.Mcpd.RemoveProject(hostile)
+	eventually(t, quiet, "the alerts of the gate and the project never cleared")
 }

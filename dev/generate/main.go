@@ -1,4 +1,5 @@
-// Command generate writes schema.json and the SDKs from the provider's types. Run it with make generate.
+// Command generate writes schema.json and the SDKs from the provider's types, and the PrometheusRule from
+// deploy/alerts.yaml. Run it with make generate.
 package main
 
 import (
@@ -6,8 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	p "github.com/pulumi/pulumi-go-provider"
 	gogen "github.com/pulumi/pulumi/pkg/v3/codegen/go"
@@ -22,7 +25,7 @@ import (
 const tool = "make generate"
 
 func main() {
-	files, err := generate(context.Background())
+	files, err := generate(context.Background(), os.DirFS("."))
 	for _, dir := range []string{"go", "nodejs", "python"} {
 		if err == nil {
 			err = os.RemoveAll(filepath.Join("sdk", dir))
@@ -40,7 +43,7 @@ func main() {
 }
 
 // generate returns every generated file, by its path in the checkout.
-func generate(ctx context.Context) (map[string][]byte, error) {
+func generate(ctx context.Context, checkout fs.FS) (map[string][]byte, error) {
 	spec, err := p.GetSchema(ctx, provider.Name, version.Version, provider.New())
 	if err != nil {
 		return nil, err
@@ -49,7 +52,11 @@ func generate(ctx context.Context) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := map[string][]byte{"cmd/pulumi-resource-mcpctl/schema.json": append(text, '\n')}
+	rules, err := fs.ReadFile(checkout, "deploy/alerts.yaml")
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{"cmd/pulumi-resource-mcpctl/schema.json": append(text, '\n'), "deploy/prometheusrule.yaml": prometheusRule(rules)}
 
 	loader := schema.NewNullLoader()
 	for language, write := range map[string]func(*schema.Package) (map[string][]byte, error){
@@ -74,4 +81,17 @@ func generate(ctx context.Context) (map[string][]byte, error) {
 		}
 	}
 	return files, nil
+}
+
+// prometheusRule wraps a rules file for Prometheus Operator.
+func prometheusRule(rules []byte) []byte {
+	const head = `# Written by make generate from alerts.yaml. Edit that file, not this one.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: mcpctl-tiers
+  labels: {app.kubernetes.io/name: mcpctl-tiers}
+spec:
+`
+	return append([]byte(head), regexp.MustCompile(`(?m)^.`).ReplaceAll(rules, []byte("  $0"))...)
 }

@@ -10,9 +10,9 @@ import (
 )
 
 func TestGeneratedFilesAreCurrent(t *testing.T) {
-	want, err := generate(t.Context())
-	require.NoError(t, err)
 	checkout := os.DirFS("../..")
+	want, err := generate(t.Context(), checkout)
+	require.NoError(t, err)
 	for path, content := range want {
 		committed, err := fs.ReadFile(checkout, path)
 		require.NoError(t, err, "run make generate")

@@ -1,4 +1,4 @@
-# For promtool test rules. The live test covers McpctlTierDown on a running watch.
+# For promtool test rules. The live test covers the other alerts on a running watch.
 rule_files: [../../deploy/alerts.yaml]
 tests:
   - name: a watch that stops checking, and then is gone
