@@ -33,7 +33,10 @@ func Prompt(text string) Chat {
 
 // Completion is a model's reply.
 type Completion struct {
+	// Text is the answer, without any thinking that the model left in it.
 	Text string
+	// AnsweredBy is the model that the reply names. A gateway's fallback makes it differ from the row's.
+	AnsweredBy string
 	// Truncated is set when a limit on tokens or a filter stopped the model, and not the end of its answer.
 	Truncated bool
 }
@@ -48,7 +51,7 @@ func (c *Client) Infer(ctx context.Context, name string, chat Chat) (Completion,
 	if strings.TrimSpace(got.Text) == "" {
 		return Completion{}, fmt.Errorf("%w (finish_reason %.40q)", ErrEmptyCompletion, got.FinishReason)
 	}
-	return Completion{got.Text, got.Truncated()}, nil
+	return Completion{Text: got.Text, AnsweredBy: got.Model, Truncated: got.Truncated()}, nil
 }
 
 func inferPath(name string) string { return rowPath(name) + "/infer" }

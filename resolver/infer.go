@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 )
@@ -103,7 +102,7 @@ func (r *Resolver) rowsToTry(choice *Choice) []Candidate {
 		if len(rows) > maxFailovers {
 			break
 		}
-		if !strings.HasPrefix(row.Name, mcpd.TrialPrefix) && mcpd.CanInfer(row.Type) == nil {
+		if mcpd.CanInfer(row.Type) == nil {
 			rows = append(rows, row)
 		}
 	}

@@ -23,13 +23,32 @@ func TestInferFollowsARename(t *testing.T) {
 		server.Put(mcpdtest.Row{Name: "vllm-fast", Tier: "fast", Model: "flash"})
 		answer, err := r.Infer(t.Context(), resolver.Fast, hello)
 		require.NoError(t, err)
-		assert.Equal(t, resolver.Answer{Completion: mcpd.Completion{Text: "An answer from flash."}, Name: "vllm-fast", Model: "flash"}, answer)
+		assert.Equal(t, resolver.Answer{Completion: mcpd.Completion{Text: "An answer from flash.", AnsweredBy: "flash"}, Name: "vllm-fast", Model: "flash"}, answer)
 
 		server.Remove("vllm-fast")
 		_, err = r.Infer(t.Context(), resolver.Fast, hello)
 		var miss *resolver.MissError
 		require.ErrorAs(t, err, &miss)
 		assert.Equal(t, resolver.EmptyTier, miss.Cause)
+	})
+}
+
+func TestInferGivesTheAnswerAloneAndSaysWhoAnswered(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, server *mcpdtest.Server, r *resolver.Resolver) {
+		server.Gateway.Set("flash", mcpdtest.Model{Dead: true, Fallback: "spare"})
+		for content, want := range map[string]string{
+			"<think>hm</think>\n\n42": "42", "hm\n</think>\n42": "42", " [THINK]hm[/THINK]42": "42", "<think>hm": "",
+			"Use <think> and </think> tags": "Use <think> and </think> tags",
+		} {
+			server.Gateway.Set("spare", mcpdtest.Model{Reply: func(string) string { return content }})
+			answer, err := r.Infer(t.Context(), resolver.Fast, hello)
+			if want == "" {
+				require.ErrorIs(t, err, mcpd.ErrEmptyCompletion)
+				continue
+			}
+			require.NoError(t, err)
+			assert.Equal(t, []string{want, "flash", "spare"}, []string{answer.Text, answer.Model, answer.AnsweredBy})
+		}
 	})
 }
 

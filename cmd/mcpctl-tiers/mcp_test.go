@@ -112,6 +112,8 @@ func TestTools(t *testing.T) {
 	a.works("resolve_tier", args{"tier": " Heavy"}, `"name":"vllm-think"`)
 	a.works("check_tiers", nil, `"ok":true`)
 	a.works("ask_tier", args{"tier": "fast", "prompt": h.Token + strings.Repeat(" long", 50_000)}, "An answer from flash.")
+	h.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Times: 1, Status: 200, Body: `{"model":"spare","choices":[{"message":{"content":"<think>hm</think> 42"}}]}`})
+	a.works("ask_tier", args{"tier": "fast", "prompt": "hi"}, `"answer":"42","answeredBy":"spare"`)
 
 	h.Gateway.Set("flash", mcpdtest.Model{Reply: func(string) string { return "" }})
 	a.fails("ask_tier", args{"tier": "fast", "prompt": "hi"}, "empty completion")

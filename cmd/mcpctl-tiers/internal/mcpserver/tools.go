@@ -49,10 +49,11 @@ type askInput struct {
 }
 
 type askOutput struct {
-	Answer    string `json:"answer" jsonschema:"the model's reply, never empty"`
-	Truncated bool   `json:"truncated" jsonschema:"whether the reply was cut off at the model's limit on tokens"`
-	Name      string `json:"name" jsonschema:"the row that answered"`
-	Model     string `json:"model"`
+	Answer     string `json:"answer" jsonschema:"the model's reply without its thinking, never empty"`
+	Truncated  bool   `json:"truncated" jsonschema:"whether the reply was cut off at the model's limit on tokens"`
+	Name       string `json:"name" jsonschema:"the row that answered"`
+	Model      string `json:"model" jsonschema:"the model that the row names"`
+	AnsweredBy string `json:"answeredBy,omitempty" jsonschema:"the model that the reply names, which a gateway's fallback can make another"`
 }
 
 func newServer(t *tiers.Tiers, log *slog.Logger) *server {
@@ -80,5 +81,5 @@ func (t tools) resolveTier(ctx context.Context, in tierInput) (tiers.TierReport,
 
 func (t tools) askTier(ctx context.Context, in askInput) (askOutput, error) {
 	answer, err := t.Ask(ctx, in.Tier, in.Prompt)
-	return askOutput{Answer: answer.Text, Truncated: answer.Truncated, Name: answer.Name, Model: answer.Model}, err
+	return askOutput{Answer: answer.Text, Truncated: answer.Truncated, Name: answer.Name, Model: answer.Model, AnsweredBy: answer.AnsweredBy}, err
 }
