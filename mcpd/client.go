@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
-	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 )
 
 // MaxRows is the length of the longest list of rows, projects or models that is read.
@@ -32,7 +31,6 @@ type Client struct {
 	login     *login
 	timeout   time.Duration
 	transport http.RoundTripper
-	impatient bool
 }
 
 // New returns a client for exactly this configuration. It makes no request.
@@ -61,16 +59,8 @@ func newClient(name string, c Config) (*Client, error) {
 // URL returns mcpd's address.
 func (c *Client) URL() string { return c.url }
 
-// HideToken adds the token to the secrets of ctx, for a caller that prints text which may quote it.
-func (c *Client) HideToken(ctx context.Context) { redact.Add(ctx, c.login.token()) }
-
-// Impatient returns a client that does not try a backend again while it is starting or unavailable, for a caller
-// that has another row to go to.
-func (c *Client) Impatient() *Client {
-	impatient := *c
-	impatient.impatient = true
-	return &impatient
-}
+// Token returns the token in use, which changes after a new login.
+func (c *Client) Token() string { return c.login.token() }
 
 // List returns the rows that the token may view.
 func (c *Client) List(ctx context.Context) ([]Row, error) {

@@ -68,7 +68,7 @@ func TestRepliesThatNeverEnd(t *testing.T) {
 			_, err := client.List(t.Context())
 			require.ErrorContains(t, err, c.want)
 			assert.Less(t, len(err.Error()), 1000)
-			assert.ErrorContains(t, client.Probe(t.Context(), "a"), c.want)
+			assert.ErrorContains(t, probe(t, client, "a"), c.want)
 		})
 	}
 }
@@ -81,7 +81,7 @@ func TestTheTimeoutDoesNotBoundAModelThatSendsBlankLinesWhileItThinks(t *testing
 		_, _ = io.WriteString(w, `{"choices":[{}]}`)
 	}))
 	defer server.Close()
-	assert.NoError(t, connect(t, mcpd.Config{URL: server.URL, Timeout: 500 * time.Millisecond}).Probe(t.Context(), "a"))
+	assert.NoError(t, probe(t, connect(t, mcpd.Config{URL: server.URL, Timeout: 500 * time.Millisecond}), "a"))
 }
 
 func TestErrorsKeepStatusAndMessage(t *testing.T) {
@@ -118,10 +118,10 @@ func TestA200IsNotYetAnAnswer(t *testing.T) {
 	client := connect(t, mcpd.Config{URL: server.URL, Token: server.Token})
 	for _, body := range []string{"", "{}", `{"choices":[]}`, `{"choices":[null]}`, `{"error":{"message":"late"},"choices":[{}]}`} {
 		server.Inject(mcpdtest.Fault{Times: 1, Status: 200, Body: body})
-		assert.Error(t, client.Probe(t.Context(), "a"), body)
+		assert.Error(t, probe(t, client, "a"), body)
 	}
 	server.Inject(mcpdtest.Fault{Status: 200, Body: `{"choices":[{"message":{"content":null},"finish_reason":"length"}]}`})
-	assert.NoError(t, client.Probe(t.Context(), "a"))
+	assert.NoError(t, probe(t, client, "a"))
 	_, err := client.Infer(t.Context(), "a", mcpd.Prompt("hi"))
 	assert.ErrorIs(t, err, mcpd.ErrEmptyCompletion)
 }
@@ -133,7 +133,7 @@ func TestNamesStayText(t *testing.T) {
 		row, err := client.Create(t.Context(), name, mcpd.Write{Fields: mcpd.Fields{"type": "openai", "model": "m", "tier": "fast"}})
 		require.NoError(t, err, name)
 		assert.Equal(t, name, row.Name)
-		assert.NoError(t, client.Probe(t.Context(), name), name)
+		assert.NoError(t, probe(t, client, name), name)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 // A row that names a model which is no longer served fails only when it is called.
-func ExampleClient_Probe() {
+func ExampleClient_Try() {
 	server := mcpdtest.Start("glm-4.6-reap")
 	defer server.Close()
 	server.Put(mcpdtest.Row{Name: "vllm-current", Tier: "fast", Model: "glm-4.6-reap"})
@@ -18,10 +18,12 @@ func ExampleClient_Probe() {
 	if err != nil {
 		panic(err)
 	}
-	fmt.Println("answers:", client.Probe(context.Background(), "vllm-current") == nil)
+	reply, err := client.Try(context.Background(), "vllm-current", mcpd.Ping())
+	fmt.Println(reply.Model, err)
 	server.Gateway.Serve("deepseek-v4-flash")
-	fmt.Println("answers:", client.Probe(context.Background(), "vllm-current") == nil)
+	_, err = client.Try(context.Background(), "vllm-current", mcpd.Ping())
+	fmt.Println(mcpd.KindOf(err))
 	// Output:
-	// answers: true
-	// answers: false
+	// glm-4.6-reap <nil>
+	// unknown_model
 }

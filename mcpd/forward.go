@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
 )
 
 // RawChat is an OpenAI chat request that names no model.
@@ -22,14 +24,14 @@ type RawChat struct {
 // Like Infer, it never resends a prompt that may have reached the model.
 //
 // An error inside a 200 is returned as the refusal that it stands for. So for a stream, Forward waits for the first
-// event, and on an [Client.Impatient] client for the first content. If the stream fails after that, its last event is the error
-// in OpenAI's shape, and reading on returns an [Error].
+// event or, if the call can still fail over, for the first content. If the stream fails after that, its last event is the
+// error in OpenAI's shape, and reading on returns an [Error].
 func (c *Client) Forward(ctx context.Context, name string, chat RawChat) (*http.Response, error) {
 	var kept *http.Response
 	keep := func(ctx context.Context, resp *http.Response) error {
 		kept = resp
 		if chat.Stream || strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-			return openStream(ctx, resp, c.impatient)
+			return openStream(ctx, resp, retry.IsImpatient(ctx))
 		}
 		return checkWhole(ctx, resp)
 	}

@@ -24,7 +24,7 @@ func NewGateway(c Config) (*Gateway, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Gateway{client.Impatient()}, nil
+	return &Gateway{client}, nil
 }
 
 // ListedModel is one entry of a gateway's list.
@@ -36,17 +36,15 @@ type ListedModel struct {
 	Parent string
 }
 
-// Models returns what the gateway lists. When its retries end in a temporary failure, it asks again whether to go on.
-func (g *Gateway) Models(ctx context.Context, again func(error) bool) (models []ListedModel, _ error) {
-	err := keepTrying(ctx, again, func() error {
-		return eitherBase(func(base string) error {
-			return g.client.do(ctx, request{
-				method: http.MethodGet, path: base + "/models?return_wildcard_routes=true", // or LiteLLM may leave them out
-				decode: func(_ context.Context, d *json.Decoder) (err error) {
-					models, err = decodeModels(d)
-					return err
-				},
-			})
+// Models returns what the gateway lists.
+func (g *Gateway) Models(ctx context.Context) (models []ListedModel, _ error) {
+	err := eitherBase(func(base string) error {
+		return g.client.do(ctx, request{
+			method: http.MethodGet, path: base + "/models?return_wildcard_routes=true", // or LiteLLM may leave them out
+			decode: func(_ context.Context, d *json.Decoder) (err error) {
+				models, err = decodeModels(d)
+				return err
+			},
 		})
 	})
 	return models, err

@@ -62,7 +62,7 @@ func (c *Client) do(ctx context.Context, req request) error {
 				return nil
 			}
 		}
-		if !c.mayRepeat(req, failure) {
+		if !mayRepeat(ctx, req, failure) {
 			return failure
 		}
 
@@ -85,11 +85,11 @@ func (c *Client) do(ctx context.Context, req request) error {
 	}
 }
 
-func (c *Client) mayRepeat(req request, failure *Error) bool {
+func mayRepeat(ctx context.Context, req request, failure *Error) bool {
 	switch {
 	case req.inference && failure.MayHaveApplied:
 		return false
-	case req.inference && c.impatient:
+	case req.inference && retry.IsImpatient(ctx):
 		return failure.Kind == Unreachable || failure.Kind == RateLimited
 	}
 	return failure.Kind.Temporary()

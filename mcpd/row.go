@@ -118,36 +118,9 @@ func (r *Row) Differs(want Fields) []Field {
 	held := r.Fields()
 	for _, f := range writable() {
 		field := wireName(f)
-		if value, ok := want[field]; ok && !field.Same(value, held[field]) {
+		if value, ok := want[field]; ok && !clean.Same(field, value, held[field]) {
 			differs = append(differs, field)
 		}
 	}
 	return differs
-}
-
-// Same reports whether two values of the field mean the same to mcpd.
-func (f Field) Same(a, b any) bool { return reflect.DeepEqual(f.Plain(a), f.Plain(b)) }
-
-// Plain gives a value of the field as a string or a map with no null members, or nil if it is empty.
-func (f Field) Plain(value any) any {
-	var plain any
-	if text, err := json.Marshal(value); err != nil || json.Unmarshal(text, &plain) != nil {
-		return value // not JSON: it equals nothing that mcpd holds, and a write reports why
-	}
-	switch v := plain.(type) {
-	case string:
-		if v == "" {
-			return nil
-		}
-		if f == FieldURL {
-			if address, err := clean.Address(v); err == nil {
-				return address
-			}
-		}
-	case map[string]any:
-		if dropNulls(v); len(v) == 0 {
-			return nil
-		}
-	}
-	return plain
 }

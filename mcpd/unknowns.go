@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 // This file holds all that exists only because mcpd's behaviour is not known. Each part goes once its question has
@@ -49,7 +51,7 @@ func putEitherWay(w Write, put func(Fields) (Row, error)) (Row, error) {
 		}
 	}
 	url, setsURL := w.Fields[FieldURL]
-	if refused := KindOf(err) == BadRequest; setsURL && FieldURL.Plain(url) == nil && (refused || err == nil && row.URL != "") {
+	if refused := KindOf(err) == BadRequest; setsURL && clean.Plain(FieldURL, url) == nil && (refused || err == nil && row.URL != "") {
 		first := err
 		body[FieldURL] = nil
 		if amend(body); refused && KindOf(err) == BadRequest {
@@ -57,7 +59,7 @@ func putEitherWay(w Write, put func(Fields) (Row, error)) (Row, error) {
 		}
 	}
 	if want, ok := w.Fields[FieldExtraConfig]; ok && err == nil {
-		if extra := unwantedKeys(FieldExtraConfig.Plain(row.ExtraConfig), FieldExtraConfig.Plain(want)); len(extra) > 0 {
+		if extra := unwantedKeys(clean.Plain(FieldExtraConfig, row.ExtraConfig), clean.Plain(FieldExtraConfig, want)); len(extra) > 0 {
 			amend(Fields{FieldExtraConfig: extra})
 		}
 	}
@@ -77,15 +79,4 @@ func unwantedKeys(held, want any) map[string]any {
 		}
 	}
 	return extra
-}
-
-// dropNulls makes a null key the same as a missing one, since an mcpd that merges cannot remove a key.
-func dropNulls(object map[string]any) {
-	for key, value := range object {
-		if value == nil {
-			delete(object, key)
-		} else if inner, ok := value.(map[string]any); ok {
-			dropNulls(inner)
-		}
-	}
 }

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 // Write is the content of a create or an update.
@@ -22,7 +24,7 @@ type Write struct {
 // The caller has seen that the name is free: after a lost reply, a row of that name that is just as sent counts as this one.
 func (c *Client) Create(ctx context.Context, name string, w Write) (Row, error) {
 	body := w.body()
-	maps.DeleteFunc(body, func(field Field, value any) bool { return field.Plain(value) == nil })
+	maps.DeleteFunc(body, func(field Field, value any) bool { return clean.Plain(field, value) == nil })
 	body["name"] = name
 	row, err := c.write(ctx, http.MethodPost, rowsPath, name, body, func(row Row) bool { return !row.Virtual() && w.stored(row) == nil })
 	if err != nil {
@@ -100,7 +102,7 @@ func (w Write) body() Fields {
 	body := Fields{}
 	for _, f := range writable() {
 		field := wireName(f)
-		if value, ok := w.Fields[field]; ok && field.Plain(value) == nil {
+		if value, ok := w.Fields[field]; ok && clean.Plain(field, value) == nil {
 			body[field] = json.RawMessage(f.Tag.Get("write"))
 		} else if ok {
 			body[field] = value

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
@@ -39,10 +40,10 @@ func (m mirror) RoundTrip(r *http.Request) (*http.Response, error) {
 func (s *stack) consumer(maxAge time.Duration) func(resolver.Tier) error {
 	client, err := mcpd.New(mcpd.Config{URL: "http://mcpd.example", Token: s.mcpd.Token, Transport: mirror{s.mcpd, cmp.Or(s.consumersGateway, s.mcpd.Gateway)}})
 	require.NoError(s.t, err)
-	r, err := resolver.New(client.Impatient(), resolver.WithMaxAge(maxAge))
+	r, err := resolver.New(client, resolver.WithMaxAge(maxAge))
 	require.NoError(s.t, err)
 	return func(tier resolver.Tier) error {
-		_, err := r.Infer(context.Background(), tier, mcpd.Prompt("hi"))
+		_, err := r.Infer(retry.Impatient(context.Background()), tier, mcpd.Prompt("hi"))
 		return err
 	}
 }

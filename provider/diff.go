@@ -10,6 +10,7 @@ import (
 	p "github.com/pulumi/pulumi-go-provider"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
@@ -124,7 +125,7 @@ func diffLive(found changes, l layout, goal swap.Goal, plan swap.Plan, state mod
 		var drifted []string
 		for _, f := range step.Changes() {
 			found.add(at.path(f), p.Update)
-			if stored, held := state.rowNamed(step.Name).Fields[f.Name], step.Before.Fields()[f.Name]; stored.Set && !f.Name.Same(stored.V, held) {
+			if stored, held := state.rowNamed(step.Name).Fields[f.Name], step.Before.Fields()[f.Name]; stored.Set && !clean.Same(f.Name, stored.V, held) {
 				drifted = append(drifted, step.Show(f.Name, held))
 			}
 		}

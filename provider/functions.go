@@ -71,7 +71,7 @@ func (o *operation) getServedModels(args property.Map) (map[string]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	listed, err := server.Models(o.ctx, mcpd.For(0))
+	listed, err := server.Models(o.ctx)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the served models: %w", err)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/guard"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
@@ -64,7 +65,7 @@ func imported(l layout, rows []*mcpd.Row, mcpdURL value[string]) (inputs, state 
 	for _, live := range rows {
 		held := row{Fields: fields{}}
 		for field, v := range live.Fields() {
-			if plain := field.Plain(v); plain != nil {
+			if plain := clean.Plain(field, v); plain != nil {
 				held.Fields[field] = known(plain)
 			}
 		}

@@ -18,6 +18,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 func oneOf[T any](r *rand.Rand, values ...T) T { return values[r.IntN(len(values))] }
@@ -129,7 +130,7 @@ func fieldsOf(t *testing.T, rows []mcpdtest.Row) map[string]mcpd.Fields {
 func content(rows []mcpdtest.Row) []mcpdtest.Row {
 	for i := range rows {
 		rows[i].Version = 0
-		rows[i].ExtraConfig, _ = mcpd.FieldExtraConfig.Plain(rows[i].ExtraConfig).(props)
+		rows[i].ExtraConfig, _ = clean.Plain(mcpd.FieldExtraConfig, rows[i].ExtraConfig).(props)
 	}
 	return rows
 }
@@ -147,7 +148,7 @@ func (s scenario) assertDone(before []mcpdtest.Row) {
 			if want == nil && stated(s.last, row.Name, field) == nil {
 				want = was[row.Name][field]
 			}
-			assert.Equal(t, field.Plain(want), field.Plain(now[row.Name][field]), "%s of %s", field, row.Name)
+			assert.Equal(t, clean.Plain(field, want), clean.Plain(field, now[row.Name][field]), "%s of %s", field, row.Name)
 		}
 	}
 	if s.next["adopt"] == true {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/swap"
 )
 
@@ -79,7 +80,7 @@ func record(ours row, live *mcpd.Row, others ...row) row {
 		if !v.Set && !f.Always {
 			continue
 		}
-		if held := liveFields[f.Name]; !v.Set || !f.Name.Same(v.V, held) { // else it stays as the program gave it
+		if held := liveFields[f.Name]; !v.Set || !clean.Same(f.Name, v.V, held) { // else it stays as the program gave it
 			v = known(stateValue(f, held))
 		}
 		v.Secret = f.Secret || slices.ContainsFunc(others, func(other row) bool { return other.Fields[f.Name].Secret })
@@ -90,7 +91,7 @@ func record(ours row, live *mcpd.Row, others ...row) row {
 
 // stateValue gives a live field for the state. An empty one is still a value, so that the field stays ours.
 func stateValue(f swap.Field, held any) any {
-	if plain := f.Name.Plain(held); plain != nil {
+	if plain := clean.Plain(f.Name, held); plain != nil {
 		return plain
 	} else if f.Empty != nil {
 		return f.Empty

@@ -2,6 +2,7 @@ package resolver
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -40,9 +41,9 @@ func (t byTier) RoundTrip(req *http.Request) (resp *http.Response, err error) {
 		return nil, fmt.Errorf("resolver: %w", err)
 	}
 	var asked string
-	err = t.call(req.Context(), tier, func(client *mcpd.Client, row Candidate) (err error) {
+	err = t.call(req.Context(), tier, func(ctx context.Context, row Candidate) (err error) {
 		asked = row.Name
-		resp, err = client.Forward(req.Context(), row.Name, chat) //nolint:bodyclose // the caller closes it
+		resp, err = t.client.Forward(ctx, row.Name, chat) //nolint:bodyclose // the caller closes it
 		return err
 	})
 	// OpenAI's libraries retry after any error from the transport. Only a reply can tell them not to.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
 )
 
 // maxFailovers bounds the further rows that one call tries, since each costs a request.
@@ -38,9 +39,9 @@ func (e *MissError) Unwrap() error { return e.Err }
 // The error is a [MissError] when no row fills the tier, and wraps [mcpd.ErrEmptyCompletion] when the reply has no text.
 func (r *Resolver) Infer(ctx context.Context, tier Tier, chat mcpd.Chat) (Answer, error) {
 	var answer Answer
-	err := r.call(ctx, tier, func(client *mcpd.Client, row Candidate) (err error) {
+	err := r.call(ctx, tier, func(ctx context.Context, row Candidate) (err error) {
 		answer.Name, answer.Model = row.Name, row.Model
-		answer.Completion, err = client.Infer(ctx, row.Name, chat)
+		answer.Completion, err = r.client.Infer(ctx, row.Name, chat)
 		return err
 	})
 	if errors.As(err, new(*MissError)) {
@@ -50,7 +51,7 @@ func (r *Resolver) Infer(ctx context.Context, tier Tier, chat mcpd.Chat) (Answer
 }
 
 // sender sends one prompt to one row.
-type sender func(*mcpd.Client, Candidate) error
+type sender func(context.Context, Candidate) error
 
 // call is the one path of a call by tier: resolve, send, and resolve afresh once if the row has gone.
 func (r *Resolver) call(ctx context.Context, typed Tier, send sender) error {
@@ -83,14 +84,14 @@ func (r *Resolver) sendTo(ctx context.Context, tier Tier, choice *Choice, send s
 	}
 	rows, passedOver := r.rowsToTry(choice), ""
 	for ; len(rows) > 1; rows = rows[1:] {
-		err := send(r.client.Impatient(), rows[0])
+		err := send(retry.Impatient(ctx), rows[0])
 		if !mayFailOver(err) {
 			return named(rows[0], err, passedOver)
 		}
 		r.log.WarnContext(ctx, "a call fails over", "tier", tier, "row", rows[0].Name, "next", rows[1].Name, "error", err)
 		passedOver += fmt.Sprintf(" (after %s: %v)", rows[0].Name, err)
 	}
-	return named(rows[0], send(r.client, rows[0]), passedOver)
+	return named(rows[0], send(ctx, rows[0]), passedOver)
 }
 
 func (r *Resolver) rowsToTry(choice *Choice) []Candidate {

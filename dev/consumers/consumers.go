@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
@@ -33,19 +34,19 @@ func start(url, token string, kindsFor func(*mcpd.Client) []kind, options ...res
 	if err != nil {
 		return nil, err
 	}
-	r, err := resolver.New(client.Impatient(), append(options, resolver.WithTimeout(time.Minute))...)
+	r, err := resolver.New(client, append(options, resolver.WithTimeout(time.Minute))...)
 	if err != nil {
 		return nil, err
 	}
 	var (
-		kinds   = kindsFor(client.Impatient())
+		kinds   = kindsFor(client)
 		mu      sync.Mutex
 		count   Count
 		failing = map[resolver.Tier]bool{}
 		calling sync.WaitGroup
 	)
 	call := func(tier resolver.Tier, k kind) {
-		err := k.call(context.Background(), r, tier)
+		err := k.call(retry.Impatient(context.Background()), r, tier)
 		mu.Lock()
 		defer mu.Unlock()
 		if count.Calls++; err == nil && failing[tier] {

@@ -10,7 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 )
 
-// Pauses gives the growing pauses between tries. The longest, 3 s, bounds how late a model that has loaded is noticed.
+// Pauses gives the growing pauses between tries. The longest is 3 s.
 func Pauses() backoff.BackOff {
 	pauses := &backoff.ExponentialBackOff{
 		InitialInterval: 200 * time.Millisecond, RandomizationFactor: 0.2, Multiplier: 2.5, MaxInterval: 2500 * time.Millisecond,
@@ -18,6 +18,17 @@ func Pauses() backoff.BackOff {
 	pauses.Reset()
 	return pauses
 }
+
+type impatientKey struct{}
+
+// Impatient returns a context in which an inference is not retried while its backend is starting or unavailable.
+// It is for a caller that has another row to go to, or that does its own waiting.
+func Impatient(ctx context.Context) context.Context {
+	return context.WithValue(ctx, impatientKey{}, true)
+}
+
+// IsImpatient reports whether ctx comes from Impatient.
+func IsImpatient(ctx context.Context) bool { return ctx.Value(impatientKey{}) != nil }
 
 type countKey struct{}
 

@@ -27,7 +27,7 @@ func list(t *testing.T, body string) (gateway.Models, error) {
 	listed, err := connect(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "/v1/models?return_wildcard_routes=true", r.URL.String())
 		_, _ = io.WriteString(w, body)
-	}, "").Models(t.Context(), mcpd.For(0))
+	}, "").Models(t.Context())
 	return gateway.Read(listed), err
 }
 
@@ -91,7 +91,7 @@ func TestOtherShapesOfList(t *testing.T) {
 func TestAnAddressWithAVersionOfItsOwn(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/v1beta/openai/models", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"data":[{"id":"m"}]}`) })
-	listed, err := connect(t, mux.ServeHTTP, "/v1beta/openai/").Models(t.Context(), mcpd.For(0))
+	listed, err := connect(t, mux.ServeHTTP, "/v1beta/openai/").Models(t.Context())
 	require.NoError(t, err)
 	assert.True(t, gateway.Read(listed).Lists("m"))
 }

@@ -31,7 +31,7 @@ func refusedRow(err error, name string) bool {
 
 // askGateway reads the gateway's list once, and refuses a model that the gateway does not serve.
 func (r *run) askGateway(ctx context.Context) error {
-	listed, err := r.goal.Gateway.Models(ctx, mcpd.For(0))
+	listed, err := r.goal.Gateway.Models(ctx)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func gatewayError(err error) error {
 
 // Unlisted is for a preview. It asks the gateway once, runs no inference, and names each model that is not listed.
 func (g Goal) Unlisted(ctx context.Context, plan Plan) error {
-	listed, err := g.Gateway.Models(ctx, mcpd.For(0))
+	listed, err := g.Gateway.Models(ctx)
 	if err != nil {
 		return fmt.Errorf("this preview could not check the models: %w", err)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 )
@@ -80,7 +81,7 @@ func (g Goal) Label(name string) string {
 
 // Show gives one field of this row for a message, as in: model "glm-4.6".
 func (w Want) Show(field mcpd.Field, value any) string {
-	plain := field.Plain(value)
+	plain := clean.Plain(field, value)
 	switch ref, isObject := plain.(map[string]any); {
 	case plain == nil:
 		return "no " + string(field)

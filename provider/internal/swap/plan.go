@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 // defaultType is the type of a new row when the program gives none.
@@ -171,7 +172,7 @@ func (s Step) private() bool { return s.InUse() != nil && s.InUse().Private() }
 func (s Step) tier() mcpd.Tier { return mcpd.Tier(s.text(mcpd.FieldTier)) }
 
 func (s Step) text(field mcpd.Field) string {
-	text, _ := field.Plain(s.Target()[field]).(string)
+	text, _ := clean.Plain(field, s.Target()[field]).(string)
 	return text
 }
 
@@ -202,7 +203,7 @@ func (s Step) refusal(goal Goal, ownedID string) error {
 }
 
 func keyGoesToCloud(row mcpd.Fields) bool {
-	return mcpd.FieldAPIKeyRef.Plain(row[mcpd.FieldAPIKeyRef]) != nil && mcpd.FieldURL.Plain(row[mcpd.FieldURL]) == nil
+	return clean.Plain(mcpd.FieldAPIKeyRef, row[mcpd.FieldAPIKeyRef]) != nil && clean.Plain(mcpd.FieldURL, row[mcpd.FieldURL]) == nil
 }
 
 const waysOn = `ways on:

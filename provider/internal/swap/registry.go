@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/internal/measure"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/redact"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
@@ -147,7 +148,7 @@ func (w Want) hideSecrets(ctx context.Context, row *mcpd.Row) {
 	}
 	held := row.Fields()
 	for _, field := range w.Secret {
-		redact.Add(ctx, field.Plain(held[field]))
+		redact.Add(ctx, clean.Plain(field, held[field]))
 	}
 }
 

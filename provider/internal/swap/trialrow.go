@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/clean"
 )
 
 // A trial row's name is zz-trial-RESOURCE-ROW-RANDOM. It is the only record that a killed run leaves.
@@ -28,7 +29,7 @@ func tag(name string) string {
 func newRowTag(name string, fields mcpd.Fields) string {
 	for _, f := range Fields {
 		if !f.NeedsTrial {
-			name += fmt.Sprintf("\n%v", f.Name.Plain(fields[f.Name]))
+			name += fmt.Sprintf("\n%v", clean.Plain(f.Name, fields[f.Name]))
 		}
 	}
 	return tag(name)

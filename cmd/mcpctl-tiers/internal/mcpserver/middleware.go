@@ -22,16 +22,16 @@ const progressEvery = 2 * time.Second
 // server is an MCP server on which no tool call can end blank, or fail without isError and text.
 type server struct {
 	*mcp.Server
-	params    map[string][]param // by tool
-	log       *slog.Logger
-	hideToken func(context.Context)
+	params map[string][]param // by tool
+	log    *slog.Logger
+	token  func() string // mcpd's, which no log line may show
 	// stop ends stopping, and with it every call under way.
 	stopping context.Context
 	stop     func()
 }
 
-func newGuardedServer(about *mcp.Implementation, log *slog.Logger, hideToken func(context.Context)) *server {
-	s := &server{Server: mcp.NewServer(about, nil), params: map[string][]param{}, log: log, hideToken: hideToken}
+func newGuardedServer(about *mcp.Implementation, log *slog.Logger, token func() string) *server {
+	s := &server{Server: mcp.NewServer(about, nil), params: map[string][]param{}, log: log, token: token}
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	s.AddReceivingMiddleware(s.middleware)
 	return s
@@ -70,7 +70,7 @@ func (s *server) middleware(next mcp.MethodHandler) mcp.MethodHandler {
 		var result *mcp.CallToolResult
 		call := &guard.Call{}
 		err := call.Run(ctx, s.log, func(ctx context.Context) error {
-			s.hideToken(ctx)
+			redact.Add(ctx, s.token())
 			call.Operation = redact.Text(ctx, toolCall.Params.Name, 100)
 			if err := s.cleanArguments(ctx, call, toolCall.Params); err != nil {
 				return guard.As(guard.BadArgument, err)

@@ -57,7 +57,7 @@ type askOutput struct {
 }
 
 func newServer(t *tiers.Tiers, log *slog.Logger) *server {
-	s := newGuardedServer(&mcp.Implementation{Name: "mcpctl-tiers", Version: version.Version}, log, t.Client.HideToken)
+	s := newGuardedServer(&mcp.Implementation{Name: "mcpctl-tiers", Version: version.Version}, log, t.Client.Token)
 	addTool(s, "resolve_tier", "Find which LLM row of mcpd fills a tier now, its model, and why other rows were passed over. "+
 		"Use it in place of remembering a row or model name, since those change. It does not prove that the row answers.",
 		[]param{tierParam}, tools{t}.resolveTier)

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -12,6 +11,11 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 )
+
+func probe(t *testing.T, client *mcpd.Client, row string) error {
+	_, err := client.Try(t.Context(), row, mcpd.Ping())
+	return err
+}
 
 func TestNeitherACacheNorAFallbackPassesTheProbe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
@@ -25,11 +29,11 @@ func TestNeitherACacheNorAFallbackPassesTheProbe(t *testing.T) {
 			return got.Text
 		}
 		ask()
-		require.NoError(t, client.Probe(t.Context(), "a"))
+		require.NoError(t, probe(t, client, "a"))
 
 		server.Gateway.Set("m", mcpdtest.Model{Dead: true, Fallback: "spare"})
 		assert.Equal(t, "An answer from m.", ask(), "the cache hides the outage from a caller")
-		assert.Equal(t, mcpd.Starting, mcpd.KindOf(client.Probe(t.Context(), "a")))
+		assert.Equal(t, mcpd.Starting, mcpd.KindOf(probe(t, client, "a")))
 	})
 }
 
@@ -75,17 +79,5 @@ func TestAChangeThatDoesNotHelpIsForgotten(t *testing.T) {
 		assert.Equal(t, mcpd.BadRequest, mcpd.KindOf(err))
 		assert.Zero(t, reply.Form, words)
 		assert.Len(t, server.Requests(), requests, words)
-	}
-}
-
-func TestAwaitNoticesAModelWithinThreeSeconds(t *testing.T) {
-	for loading := time.Second; loading < time.Minute; loading += 1700 * time.Millisecond {
-		synctest.Test(t, func(t *testing.T) {
-			ready := time.Now().Add(loading)
-			by, err := inProcess(t, withRow(mcpdtest.Model{ReadyAt: ready})).Await(t.Context(), "a", mcpd.For(time.Hour))
-			require.NoError(t, err)
-			assert.Equal(t, "m", by)
-			assert.LessOrEqual(t, time.Since(ready), 3*time.Second)
-		})
 	}
 }
