@@ -48,6 +48,8 @@ const (
 	NoCredit Kind = "no_credit"
 	// BadRequest is a refusal of what the request holds.
 	BadRequest Kind = "bad_request"
+	// EmptyCompletion is a reply from a live model that holds no text.
+	EmptyCompletion Kind = "empty_completion"
 	// CannotInfer is a row whose type runs no inference.
 	CannotInfer Kind = "cannot_infer"
 	// Failed is any other failure. Waiting does not help.

@@ -3,7 +3,6 @@ package mcpd
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,7 +10,7 @@ import (
 )
 
 // ErrEmptyCompletion is a reply from a live model that holds no text.
-var ErrEmptyCompletion = errors.New("the model returned an empty completion")
+var ErrEmptyCompletion error = &Error{Kind: EmptyCompletion, Message: "the model returned an empty completion", MayHaveApplied: true}
 
 // Message is one turn of a chat.
 type Message struct {

@@ -33,11 +33,11 @@ func (l *listing) choice(tier Tier) *Choice {
 	return &l.heavy
 }
 
-func unanswered(cause Cause, err error) *listing {
+func unanswered(cause mcpd.Kind, err error) *listing {
 	return new(listing).missing(cause, err.Error(), err)
 }
 
-func (l *listing) missing(cause Cause, reason string, err error) *listing {
+func (l *listing) missing(cause mcpd.Kind, reason string, err error) *listing {
 	l.fast = miss(cause, reason)
 	l.fast.Err = err
 	l.heavy, l.err = l.fast, err

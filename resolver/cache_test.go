@@ -118,7 +118,7 @@ func TestATierIsNotEmptyWhileTwoRowsTradeTiers(t *testing.T) {
 func TestOutage(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault mcpdtest.Fault
-		cause resolver.Cause
+		cause mcpd.Kind
 		most  int // requests in a minute of 600 calls
 	}{
 		"hang":       {mcpdtest.Fault{Hang: true}, resolver.Unreachable, 16},

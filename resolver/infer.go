@@ -22,7 +22,7 @@ type Answer struct {
 
 // MissError is an inference that had no row to call.
 type MissError struct {
-	Cause  Cause
+	Cause  mcpd.Kind
 	Reason string
 	// Err is why the rows could not be listed, if they could not.
 	Err error
@@ -30,8 +30,14 @@ type MissError struct {
 
 func (e *MissError) Error() string { return e.Reason }
 
-// Unwrap returns Err.
-func (e *MissError) Unwrap() error { return e.Err }
+// Unwrap gives Err, if there is one, and the cause as an [mcpd.Error], so that [mcpd.KindOf] always has an answer.
+func (e *MissError) Unwrap() []error {
+	cause := &mcpd.Error{Kind: e.Cause, Message: e.Reason}
+	if e.Err == nil {
+		return []error{cause}
+	}
+	return []error{e.Err, cause}
+}
 
 // Infer resolves the tier and calls that row through mcpd. If the row has gone, as after a rename, it resolves
 // afresh once. Only ctx bounds the wait for the model.

@@ -30,6 +30,7 @@ func TestInferFollowsARename(t *testing.T) {
 		var miss *resolver.MissError
 		require.ErrorAs(t, err, &miss)
 		assert.Equal(t, resolver.EmptyTier, miss.Cause)
+		assert.Equal(t, resolver.EmptyTier, mcpd.KindOf(err))
 	})
 }
 
@@ -57,6 +58,7 @@ func TestInferFailsLoudly(t *testing.T) {
 		server.Gateway.Set("flash", mcpdtest.Model{Reply: func(string) string { return "\n" }})
 		_, err := r.Infer(t.Context(), resolver.Fast, hello)
 		assert.ErrorIs(t, err, mcpd.ErrEmptyCompletion)
+		assert.Equal(t, mcpd.EmptyCompletion, mcpd.KindOf(err))
 
 		server.Gateway.Serve()
 		server.Gateway.Imitate(mcpdtest.VLLM)

@@ -20,31 +20,21 @@ const (
 	Heavy = mcpd.Heavy
 )
 
-// Cause says why no row was found.
-type Cause uint8
-
-// The causes. The zero Cause goes with a row that was found.
+// The values of Result.Cause. They are kinds of failure like any other, so [mcpd.KindOf] finds them in an error too.
 const (
 	// EmptyTier means that mcpd was read, and no row can fill the tier.
-	EmptyTier Cause = iota + 1
+	EmptyTier mcpd.Kind = "empty_tier"
 	// Unreachable means that mcpd gave no usable list in time.
-	Unreachable
+	Unreachable = mcpd.Unreachable
 	// Refused means that mcpd refused the token.
-	Refused
+	Refused = mcpd.TokenRefused
 	// UnknownTier means that the tier asked for is neither Fast nor Heavy.
-	UnknownTier
+	UnknownTier mcpd.Kind = "unknown_tier"
 	// Canceled means that the caller's context ended first.
-	Canceled
+	Canceled mcpd.Kind = "canceled"
 	// RankingOff means that a gate's pin is "none".
-	RankingOff
+	RankingOff mcpd.Kind = "ranking_off"
 )
-
-func (c Cause) String() string {
-	return map[Cause]string{
-		EmptyTier: "empty_tier", Unreachable: "unreachable", Refused: "refused",
-		UnknownTier: "unknown_tier", Canceled: "canceled", RankingOff: "ranking_off",
-	}[c]
-}
 
 // Result is the row that fills a tier, or why there is none.
 type Result struct {
@@ -52,7 +42,7 @@ type Result struct {
 	// Stale is set when mcpd's rate limit has kept the resolver from reading the rows within the age limit.
 	Stale bool
 	// Cause is for code to switch on when Found is false.
-	Cause Cause
+	Cause mcpd.Kind
 	// Name, Model and ID are the row's.
 	Name, Model, ID string
 	// Reason tells a person why this row, or why none.

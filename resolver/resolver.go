@@ -138,6 +138,6 @@ func (r *Resolver) Explain(ctx context.Context, tiers ...Tier) []Choice {
 
 func unknownTier(err error) Choice { return miss(UnknownTier, "tier: "+err.Error()) }
 
-func miss(cause Cause, reason string) Choice {
+func miss(cause mcpd.Kind, reason string) Choice {
 	return Choice{Result: Result{Cause: cause, Reason: reason}, Candidates: []string{}, Skipped: []Skip{}}
 }

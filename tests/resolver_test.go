@@ -63,7 +63,7 @@ func TestLookupTierAndResolvePickTheSameRow(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(e.Pulumi("stack", "output", "--json")), &got))
 	require.Len(t, got, len(file.Cases))
 	for name, result := range want {
-		result.Cause = 0 // a stack gets an error in place of the other causes
+		result.Cause = "" // a stack gets an error in place of the other causes
 		assert.Equal(t, result, got[name], name)
 	}
 }

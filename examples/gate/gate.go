@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -72,8 +71,7 @@ func (g gate) rank(ctx context.Context, req request) ranking {
 	answer, err := g.resolver.InferGate(ctx, req.LlmProvider, mcpd.Prompt(fmt.Sprintf(
 		"Rank these prompts for the task, most useful first. Reply with only a JSON array of their names.\nTask: %q\nPrompts: %s",
 		req.Task, listed)))
-	var miss *resolver.MissError
-	if errors.As(err, &miss) && miss.Cause == resolver.RankingOff {
+	if mcpd.KindOf(err) == resolver.RankingOff {
 		return ranking{Order: byPriority, Reason: miss.Reason} // the project's choice, so no banner
 	}
 	if err == nil {

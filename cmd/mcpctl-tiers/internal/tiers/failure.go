@@ -3,7 +3,6 @@ package tiers
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -73,8 +72,8 @@ var ways = advice.Ways{
 }
 
 // missProblem is a tier with no row. err is why the rows could not be listed, if they could not.
-func missProblem(cause resolver.Cause, reason string, err error) problem {
-	p := problem{Drift, cause.String(), reason, pinFix, err}
+func missProblem(cause mcpd.Kind, reason string, err error) problem {
+	p := problem{Drift, string(cause), reason, pinFix, err}
 	switch cause {
 	case resolver.EmptyTier:
 		p.fix = "declare an mcpctl:index:Llm in a stack and run pulumi up, or use a token that may view the rows"
@@ -102,7 +101,7 @@ func rowProblem(err error) problem {
 	}
 	p := problem{Drift, string(kind), err.Error(), advice.For(err, w), err}
 	switch {
-	case errors.Is(err, mcpd.ErrEmptyCompletion):
+	case kind == mcpd.EmptyCompletion:
 		p.fix = "the model is live: ask again, or reword the prompt"
 	case kind == mcpd.Unreachable, kind == mcpd.RateLimited:
 		p.status = Unreachable

@@ -57,7 +57,7 @@ func (w *watcher) routes() (http.Handler, error) {
 		} else if !got.Found {
 			status = http.StatusServiceUnavailable
 		}
-		reply(out, status, tierAnswer{got.Found, got.Name, got.Model, got.ID, got.Stale, got.Cause.String(), got.Reason})
+		reply(out, status, tierAnswer{got.Found, got.Name, got.Model, got.ID, got.Stale, string(got.Cause), got.Reason})
 	}
 	mux.HandleFunc("GET /tiers/{tier}", tier)
 	mux.HandleFunc("GET /tiers/{tier}/{$}", tier)
