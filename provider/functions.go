@@ -12,7 +12,7 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/gateway"
 )
 
-// function builds its result as plain values: infer's encoder copies a long list of rows several times over.
+// function is the type of a function's arguments, and its code.
 type function struct {
 	args reflect.Type
 	call func(*operation, property.Map) (map[string]any, error)
@@ -56,13 +56,13 @@ func (o *operation) lookupTier(args property.Map) (map[string]any, error) {
 		}
 		choice.Reason = err.Error()
 	}
-	skipped := make([]property.Value, len(choice.Skipped))
-	for i, skip := range choice.Skipped {
-		skipped[i] = property.New(map[string]property.Value{"name": property.New(skip.Name), "reason": property.New(skip.Reason)})
+	var skipped []any
+	for _, skip := range choice.Skipped {
+		skipped = append(skipped, map[string]any{"name": skip.Name, "reason": skip.Reason})
 	}
 	return map[string]any{
 		"found": choice.Found, "name": choice.Name, "model": choice.Model, "id": choice.ID, "reason": choice.Reason,
-		"candidates": choice.Candidates, "skipped": property.NewArray(skipped),
+		"candidates": choice.Names(), "skipped": skipped,
 	}, nil
 }
 

@@ -52,14 +52,21 @@ type Result struct {
 // Choice is a Result with the rows that lost.
 type Choice struct {
 	Result
-	// Candidates names the rows that can fill the tier, best first.
-	Candidates []string
-	// Skipped holds each other row of the tier, by name.
-	Skipped []Skip
-	// Rows says more of each candidate, in the same order.
+	// Rows holds the rows that can fill the tier, best first.
 	Rows []Candidate
+	// Skipped holds each row of the tier that was not chosen, by name.
+	Skipped []Skip
 	// Err is why the rows could not be listed, if they could not.
 	Err error
+}
+
+// Names returns the names of Rows.
+func (c Choice) Names() []string {
+	names := []string{}
+	for _, row := range c.Rows {
+		names = append(names, row.Name)
+	}
+	return names
 }
 
 // Candidate is a row that can fill a tier.
@@ -88,7 +95,7 @@ func Pick(rows []mcpd.Row, tier Tier, prefer []string) Choice {
 	for i, name := range slices.Backward(prefer) {
 		places[name] = i - len(prefer) // below 0, where the unlisted stand
 	}
-	choice := Choice{Candidates: []string{}, Skipped: []Skip{}}
+	choice := Choice{Skipped: []Skip{}}
 	var candidates []*mcpd.Row
 	for i := range rows {
 		switch row := &rows[i]; {
@@ -120,11 +127,8 @@ func Pick(rows []mcpd.Row, tier Tier, prefer []string) Choice {
 			choice.Reason = fmt.Sprintf("first by name among the %s rows, none of which is in the preference list", tier)
 			lost = best.Name + " comes first by name"
 		}
-		choice.Candidates, choice.Rows = make([]string, 0, len(candidates)), make([]Candidate, 0, len(candidates))
-		choice.Skipped = slices.Grow(choice.Skipped, len(candidates)-1)
 		for _, row := range candidates {
-			choice.Rows = append(choice.Rows, Candidate{row.Name, row.Model, row.Type, row.ID})
-			if choice.Candidates = append(choice.Candidates, row.Name); row != best {
+			if choice.Rows = append(choice.Rows, Candidate{row.Name, row.Model, row.Type, row.ID}); row != best {
 				choice.Skipped = append(choice.Skipped, Skip{row.Name, lost})
 			}
 		}

@@ -41,7 +41,7 @@ func TestSharedCases(t *testing.T) {
 			assert.Equal(t, c.Want.Name != "", got.Found)
 			assert.Equal(t, c.Want.Name == "", got.Cause == resolver.EmptyTier)
 			assert.NotEmpty(t, got.Reason)
-			assert.Equal(t, c.Want.Candidates, got.Candidates)
+			assert.Equal(t, c.Want.Candidates, got.Names())
 			skipped := []string{}
 			for _, skip := range got.Skipped {
 				assert.NotEmpty(t, skip.Reason)

@@ -131,7 +131,7 @@ func (r *Resolver) Explain(ctx context.Context, tiers ...Tier) []Choice {
 			continue
 		}
 		c := listed.choice(tier)
-		choices[i] = Choice{c.Result, slices.Clone(c.Candidates), slices.Clone(c.Skipped), slices.Clone(c.Rows), c.Err}
+		choices[i] = Choice{c.Result, slices.Clone(c.Rows), slices.Clone(c.Skipped), c.Err}
 	}
 	return choices
 }
@@ -139,5 +139,5 @@ func (r *Resolver) Explain(ctx context.Context, tiers ...Tier) []Choice {
 func unknownTier(err error) Choice { return miss(UnknownTier, "tier: "+err.Error()) }
 
 func miss(cause mcpd.Kind, reason string) Choice {
-	return Choice{Result: Result{Cause: cause, Reason: reason}, Candidates: []string{}, Skipped: []Skip{}}
+	return Choice{Result: Result{Cause: cause, Reason: reason}, Skipped: []Skip{}}
 }

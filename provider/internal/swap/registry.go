@@ -219,8 +219,7 @@ func (r *Registry) pick(tier mcpd.Tier) (pick resolver.Result) {
 	return pick
 }
 
-func inTier(rows map[string]*mcpd.Row, tier mcpd.Tier) []mcpd.Row {
-	found := make([]mcpd.Row, 0, len(rows)/2)
+func inTier(rows map[string]*mcpd.Row, tier mcpd.Tier) (found []mcpd.Row) {
 	for _, row := range rows {
 		if row.Tier == tier {
 			found = append(found, *row)

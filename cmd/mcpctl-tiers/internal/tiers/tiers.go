@@ -69,7 +69,7 @@ func (t *Tiers) Resolve(ctx context.Context, asked ...resolver.Tier) (ResolveRep
 	for i, c := range t.Resolver.Explain(ctx, asked...) {
 		report.Tiers = append(report.Tiers, TierReport{
 			Tier: string(asked[i]), Found: c.Found, Name: c.Name, Model: c.Model, ID: c.ID,
-			Reason: c.Reason, Cause: string(c.Cause), Candidates: c.Candidates, Skipped: c.Skipped,
+			Reason: c.Reason, Cause: string(c.Cause), Candidates: c.Names(), Skipped: c.Skipped,
 		})
 		if !c.Found {
 			wrong.add(missProblem(c.Cause, c.Reason, c.Err))
