@@ -26,11 +26,9 @@ var llmLayout = newLayout[LlmArgs](
 		`For a model with no thinking route, set heavy: {model: "{served}"}`},
 )
 
-func (*Llm) layout() layout { return llmLayout }
-
-// check gives each row its name and its real model, so that the preview shows them. From here on, servedModel is
+// fillLlm gives each row its name and its real model, so that the preview shows them. From here on, servedModel is
 // only carried along.
-func (*Llm) check(o *operation, c *cleaner, inputs model) model {
+func fillLlm(o *operation, c *cleaner, inputs model) {
 	followsServed := false
 	for i, at := range llmLayout.places {
 		r := &inputs.Rows[i]
@@ -56,30 +54,11 @@ func (*Llm) check(o *operation, c *cleaner, inputs model) model {
 	if inputs.servedModel().Set && !followsServed {
 		o.Warn("servedModel has no effect, because fast.model and heavy.model both name a model in full. Take them out to follow it")
 	}
-	return checkSettings(c, llmLayout, inputs)
 }
 
-func (*Llm) diff(o *operation, inputs, state model, ignore ignored) (changes, error) {
-	return o.diffRows(llmLayout, inputs, state, ignore)
-}
-
-func (*Llm) preview(o *operation, inputs, state model, ignore ignored) model {
-	return o.previewRows(llmLayout, inputs, state, ignore)
-}
-
-func (*Llm) update(o *operation, inputs, state model, ignore ignored) (model, error) {
-	return o.updateRows(llmLayout, inputs, state, ignore)
-}
-
-func (*Llm) refresh(o *operation, inputs, state model) (model, model, error) {
-	return o.refreshRows(llmLayout, inputs, state)
-}
-
-// importID returns inputs that Pulumi writes a program from. In it, changing servedModel must be a swap.
-func (*Llm) importID(o *operation, id string) (inputs, state model, err error) {
-	if inputs, state, err = o.importRows(llmLayout, id); !state.exists() {
-		return inputs, state, err
-	}
+// importedLlm sets servedModel and drops the default models, so that in the program which Pulumi prints, changing
+// servedModel is a swap.
+func importedLlm(inputs, state model) {
 	served := state.Rows[0].Fields[mcpd.FieldModel]
 	inputs.Settings["servedModel"], state.Settings["servedModel"] = served, served
 	for i, at := range llmLayout.places {
@@ -87,7 +66,4 @@ func (*Llm) importID(o *operation, id string) (inputs, state model, err error) {
 			delete(inputs.Rows[i].Fields, mcpd.FieldModel)
 		}
 	}
-	return inputs, state, nil
 }
-
-func (*Llm) delete(o *operation, state model) error { return o.deleteRows(state) }

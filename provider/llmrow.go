@@ -42,31 +42,3 @@ type LlmRowState struct {
 }
 
 var llmRowLayout = newLayout[LlmRowArgs](place{setModel: "set model to one that is served"})
-
-func (*LlmRow) layout() layout { return llmRowLayout }
-
-func (*LlmRow) check(_ *operation, c *cleaner, inputs model) model {
-	return checkSettings(c, llmRowLayout, inputs)
-}
-
-func (*LlmRow) diff(o *operation, inputs, state model, ignore ignored) (changes, error) {
-	return o.diffRows(llmRowLayout, inputs, state, ignore)
-}
-
-func (*LlmRow) preview(o *operation, inputs, state model, ignore ignored) model {
-	return o.previewRows(llmRowLayout, inputs, state, ignore)
-}
-
-func (*LlmRow) update(o *operation, inputs, state model, ignore ignored) (model, error) {
-	return o.updateRows(llmRowLayout, inputs, state, ignore)
-}
-
-func (*LlmRow) refresh(o *operation, inputs, state model) (model, model, error) {
-	return o.refreshRows(llmRowLayout, inputs, state)
-}
-
-func (*LlmRow) importID(o *operation, id string) (inputs, state model, _ error) {
-	return o.importRows(llmRowLayout, id)
-}
-
-func (*LlmRow) delete(o *operation, state model) error { return o.deleteRows(state) }

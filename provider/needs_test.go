@@ -45,7 +45,7 @@ func TestEverySettingChangesTheGoal(t *testing.T) {
 	gateway := props{"gateway": props{"url": "http://a.example"}}
 	for urn, base := range map[resource.URN]props{llmURN: with(oldProgram, gateway), rowURN: with(props{"name": "a", "tier": "fast", "model": "m"}, gateway)} {
 		s.urn = urn
-		l := resourceTypes[string(s.urn.Type())].layout()
+		l := resourceTypes[string(s.urn.Type())].layout
 		assert.True(t, slices.ContainsFunc(l.settings, func(s setting) bool { return s.path == "gateway.url" }), "a setting may have a row field's name")
 		for _, setting := range l.settings {
 			if setting.isObject {

@@ -71,12 +71,12 @@ func guarded[Req, Resp any](s *server, name string, do func(*operation, Req) (Re
 }
 
 // open decodes a resource's inputs and state, and notes their secrets.
-func (o *operation) open(urn resource.URN, inputProps, stateProps property.Map) (t resourceType, inputs, state model) {
+func (o *operation) open(urn resource.URN, inputProps, stateProps property.Map) (t *resourceType, inputs, state model) {
 	o.urn, o.call.Args = urn, shown(inputProps)
 	hide(o.ctx, property.New(inputProps))
 	hide(o.ctx, property.New(stateProps.Delete("ids")))
 	t = resourceTypes[string(urn.Type())]
-	inputs, state = t.layout().decode(inputProps), t.layout().decode(stateProps)
+	inputs, state = t.decode(inputProps), t.decode(stateProps)
 	for _, m := range []model{inputs, state} {
 		if m.servedModel().Secret {
 			redact.Add(o.ctx, gateway.Family(m.servedModel().V))

@@ -1,7 +1,8 @@
 // Package provider is the Pulumi side of pulumi-mcpctl. Pulumi's types stop here.
 //
-// This file takes the engine's calls. It decodes their properties into a model, hands that to the resource's own
-// lifecycle in llm.go or llmrow.go, and encodes what comes back.
+// This file takes the engine's calls. It decodes their properties into a model, hands that to one step of the
+// lifecycle, and encodes what comes back. Each step has its file: check.go, diff.go, preview.go, update.go (which also
+// creates and deletes), refresh.go and import.go.
 package provider
 
 import (
@@ -20,21 +21,19 @@ import (
 // Name is the name of the Pulumi package.
 const Name = "mcpctl"
 
-// resourceType is one resource's lifecycle.
-type resourceType interface {
-	layout() layout
-	// check fills in what the program leaves out. It makes no request.
-	check(o *operation, c *cleaner, inputs model) model
-	diff(o *operation, inputs, state model, ignore ignored) (changes, error)
-	preview(o *operation, inputs, state model, ignore ignored) model
-	// update is also create, from the empty state. Beside an error it returns a state only if the old one is no longer true.
-	update(o *operation, inputs, state model, ignore ignored) (model, error)
-	refresh(o *operation, inputs, state model) (newInputs, newState model, _ error)
-	importID(o *operation, id string) (inputs, state model, _ error)
-	delete(o *operation, state model) error
+// resourceType is what differs between the resources. The rest of their lifecycle is the same.
+type resourceType struct {
+	layout
+	// fill adds to the inputs what the program leaves out. It makes no request. It may be nil, and so may imported.
+	fill func(o *operation, c *cleaner, inputs model)
+	// imported turns the rows of an import into the inputs that a person would write.
+	imported func(inputs, state model)
 }
 
-var resourceTypes = map[string]resourceType{Name + ":index:Llm": &Llm{}, Name + ":index:LlmRow": &LlmRow{}}
+var resourceTypes = map[string]*resourceType{
+	Name + ":index:Llm":    {layout: llmLayout, fill: fillLlm, imported: importedLlm},
+	Name + ":index:LlmRow": {layout: llmRowLayout},
+}
 
 // unknownType is for Check and Read, one of which is the first call about any resource.
 func unknownType(urn resource.URN) error {
@@ -89,16 +88,20 @@ func onCheck(o *operation, req p.CheckRequest) (p.CheckResponse, error) {
 		return p.CheckResponse{}, unknownType(req.Urn)
 	}
 	o.urn = req.Urn
-	inputs := t.check(o, c, t.layout().decode(c.object("", t.layout().args, req.Inputs, false)))
-	o.claim(c, t.layout(), inputs)
-	checked := t.layout().encode(inputs)
+	inputs := t.decode(c.object("", t.args, req.Inputs, false))
+	if t.fill != nil {
+		t.fill(o, c, inputs)
+	}
+	inputs = checkSettings(c, t.layout, inputs)
+	o.claim(c, t.layout, inputs)
+	checked := t.encode(inputs)
 	o.call.Args, o.rejected = shown(checked), c.err()
 	return p.CheckResponse{Inputs: checked, Failures: c.failures}, nil
 }
 
 func onDiff(o *operation, req p.DiffRequest) (p.DiffResponse, error) {
 	t, inputs, state := o.open(req.Urn, req.Inputs, req.State)
-	found, err := t.diff(o, inputs, state, req.IgnoreChanges)
+	found, err := o.diffRows(t.layout, inputs, state, req.IgnoreChanges)
 	return found.response(), err
 }
 
@@ -106,7 +109,7 @@ func onCreate(o *operation, req p.CreateRequest) (p.CreateResponse, error) {
 	resp, err := onUpdate(o, p.UpdateRequest{Urn: req.Urn, Inputs: req.Properties, DryRun: req.DryRun})
 	created := p.CreateResponse{Properties: resp.Properties, PartialState: resp.PartialState}
 	if !req.DryRun && (err == nil || resp.PartialState != nil) {
-		created.ID = resourceID(resourceTypes[string(req.Urn.Type())].layout().decode(resp.Properties))
+		created.ID = resourceID(resourceTypes[string(req.Urn.Type())].decode(resp.Properties))
 	}
 	return created, err
 }
@@ -114,14 +117,14 @@ func onCreate(o *operation, req p.CreateRequest) (p.CreateResponse, error) {
 func onUpdate(o *operation, req p.UpdateRequest) (resp p.UpdateResponse, _ error) {
 	t, inputs, state := o.open(req.Urn, req.Inputs, req.State)
 	if req.DryRun {
-		return p.UpdateResponse{Properties: t.layout().encode(t.preview(o, inputs, state, req.IgnoreChanges))}, nil
+		return p.UpdateResponse{Properties: t.encode(o.previewRows(t.layout, inputs, state, req.IgnoreChanges))}, nil
 	}
-	next, err := t.update(o, inputs, state, req.IgnoreChanges)
+	next, err := o.updateRows(t.layout, inputs, state, req.IgnoreChanges)
 	if err != nil {
 		o.claims.Add(claims.Unseen, o.claimant(inputs))
 	}
 	if next.exists() {
-		if resp.Properties = t.layout().encode(next); err != nil { // this has the engine store a state that comes with an error
+		if resp.Properties = t.encode(next); err != nil { // this has the engine store a state that comes with an error
 			resp.PartialState = &p.InitializationFailed{Reasons: []string{err.Error()}}
 		}
 	}
@@ -134,18 +137,20 @@ func onRead(o *operation, req p.ReadRequest) (_ p.ReadResponse, err error) {
 	}
 	t, inputs, state := o.open(req.Urn, req.Inputs, req.Properties)
 	if state.exists() {
-		inputs, state, err = t.refresh(o, inputs, state)
+		inputs, state, err = o.refreshRows(t.layout, inputs, state)
 		req.ID = resourceID(state)
-	} else if inputs, state, err = t.importID(o, req.ID); err != nil {
+	} else if inputs, state, err = o.importRows(t.layout, req.ID); err != nil {
 		err = fmt.Errorf("cannot import %q: %w", req.ID, err)
+	} else if state.exists() && t.imported != nil {
+		t.imported(inputs, state)
 	}
 	if err != nil || !state.exists() {
 		return p.ReadResponse{}, err // with no error, the engine's sign for "does not exist"
 	}
-	return p.ReadResponse{ID: req.ID, Inputs: t.layout().encode(inputs), Properties: t.layout().encode(state)}, nil
+	return p.ReadResponse{ID: req.ID, Inputs: t.encode(inputs), Properties: t.encode(state)}, nil
 }
 
 func onDelete(o *operation, req p.DeleteRequest) (struct{}, error) {
-	t, _, state := o.open(req.Urn, req.OldInputs, req.Properties)
-	return struct{}{}, t.delete(o, state)
+	_, _, state := o.open(req.Urn, req.OldInputs, req.Properties)
+	return struct{}{}, o.deleteRows(state)
 }
