@@ -2,6 +2,7 @@ package provider
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"strings"
 
@@ -33,19 +34,25 @@ type logger interface {
 }
 
 // Progress replaces the progress line.
-func (o *operation) Progress(line string) { o.log.InfoStatus(line) }
+func (o *operation) Progress(line string) { o.log.InfoStatus(asText(line)) }
 
 // Info shows a line that stays.
-func (o *operation) Info(line string) { o.log.Info(line) }
+func (o *operation) Info(line string) { o.log.Info(asText(line)) }
 
 // Warn shows a warning.
-func (o *operation) Warn(message string) { o.log.Warning(message) }
+func (o *operation) Warn(message string) { o.log.Warning(asText(message)) }
+
+// colorMark starts a colour code in the messages that Pulumi prints, and a code that it does not know crashes it.
+const colorMark = "<{%"
+
+// asText keeps Pulumi from reading a project's name, or a server's words, as a colour code.
+func asText(message string) string { return strings.ReplaceAll(message, colorMark, `<{\x25`) }
 
 // debugLog sends each line of a slog handler to the engine.
 type debugLog struct{ logger }
 
 func (l debugLog) Write(line []byte) (int, error) {
-	l.Debug(strings.TrimSpace(string(line)))
+	l.Debug(asText(strings.TrimSpace(string(line))))
 	return len(line), nil
 }
 
@@ -65,6 +72,8 @@ func guarded[Req, Resp any](s *server, name string, do func(*operation, Req) (Re
 		})
 		if o.rejected != nil {
 			return resp, err
+		} else if logged != nil && strings.Contains(logged.Error(), colorMark) {
+			return resp, errors.New(asText(logged.Error()))
 		}
 		return resp, logged
 	}

@@ -125,7 +125,7 @@ func onUpdate(o *operation, req p.UpdateRequest) (resp p.UpdateResponse, _ error
 	}
 	if next.exists() {
 		if resp.Properties = t.encode(next); err != nil { // this has the engine store a state that comes with an error
-			resp.PartialState = &p.InitializationFailed{Reasons: []string{err.Error()}}
+			resp.PartialState = &p.InitializationFailed{Reasons: []string{asText(err.Error())}}
 		}
 	}
 	return resp, err

@@ -44,10 +44,10 @@ func TestARenamedRowStaysForItsProjectAndItsAgent(t *testing.T) {
 
 func TestDestroyKeepsARowThatAProjectNames(t *testing.T) {
 	e := deployed(t)
-	e.Mcpd.PutProject(mcpdtest.Project{Name: "web", LlmProvider: heavy})
-	assert.Contains(t, e.Fails("destroy", "--yes", "--skip-preview"), `it is the llmProvider of the project "web"`)
+	e.Mcpd.PutProject(mcpdtest.Project{Name: "<{%web%}>", LlmProvider: heavy})
+	assert.Contains(t, e.Fails("destroy", "--yes", "--skip-preview", "--color=always"), `it is the llmProvider of the project "<{\x25web%}>"`)
 	assert.Contains(t, e.Mcpd.Models(), heavy)
-	e.Mcpd.RemoveProject("web")
+	e.Mcpd.RemoveProject("<{%web%}>")
 	e.Pulumi("destroy", "--yes", "--skip-preview")
 	assert.Empty(t, e.Mcpd.Rows())
 }
