@@ -72,7 +72,7 @@ func (g gate) rank(ctx context.Context, req request) ranking {
 		"Rank these prompts for the task, most useful first. Reply with only a JSON array of their names.\nTask: %q\nPrompts: %s",
 		req.Task, listed)))
 	if mcpd.KindOf(err) == resolver.RankingOff {
-		return ranking{Order: byPriority, Reason: miss.Reason} // the project's choice, so no banner
+		return ranking{Order: byPriority, Reason: err.Error()} // the project's choice, so no banner
 	}
 	if err == nil {
 		var order []string
