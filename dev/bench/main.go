@@ -1,5 +1,5 @@
 // Command bench times the product beside its alternatives, and prints ratios from one run. Run it with make bench.
-// Its arguments pick sections: calls, swap, chat, serve, features, rows.
+// Its arguments pick sections: calls, swap, chat, serve, features, rows, projects.
 package main
 
 import (
@@ -46,8 +46,8 @@ func run(asked []string) (err error) {
 	must(err)
 	defer func() { _ = os.RemoveAll(b.dir) }()
 
-	sections := map[string]func(){"calls": b.calls, "swap": b.swap, "chat": b.chat, "serve": b.serve, "features": b.features, "rows": b.manyRows}
-	all := []string{"calls", "swap", "chat", "serve", "features", "rows"}
+	sections := map[string]func(){"calls": b.calls, "swap": b.swap, "chat": b.chat, "serve": b.serve, "features": b.features, "rows": b.manyRows, "projects": b.projects}
+	all := []string{"calls", "swap", "chat", "serve", "features", "rows", "projects"}
 	if len(asked) == 0 {
 		asked = all
 	}
