@@ -27,7 +27,7 @@ const (
 	line   = "  %-26s %10s %8s %9s %6s %7s\n"
 )
 
-var sizes = []int{3, 1000, 10_000, 49_000}
+var sizes = []int{3, 1000, 10_000}
 
 func heading(format string, args ...any) {
 	fmt.Printf("\n"+format+"\n", args...)
