@@ -123,7 +123,7 @@ func TestTools(t *testing.T) {
 	h.Remove("vllm-current")
 	a.fails("resolve_tier", args{"tier": "fast"}, "the fast tier is empty")
 	a.fails("ask_tier", args{"tier": "fast", "prompt": "hi"}, "the fast tier is empty")
-	assert.Len(t, logLines(t, a.log()), 8)
+	assert.Len(t, logLines(t, a.log()), 9)
 	assert.NotContains(t, a.log(), h.Token)
 }
 
