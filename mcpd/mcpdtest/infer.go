@@ -3,6 +3,7 @@ package mcpdtest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -31,7 +32,26 @@ func (s *Server) infer(c call) reply {
 	if backend == nil {
 		return refusal
 	}
+	if s.reading.RefusalInStream && c.body["stream"] == true {
+		backend = refusingInStream(backend)
+	}
 	return reply{relay: func(w http.ResponseWriter) { backend.ServeHTTP(w, request) }}
+}
+
+// refusingInStream sends the backend's refusal as the only event of a 200. Any other reply is passed on as it comes.
+func refusingInStream(backend http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		refusal, through := httptest.NewRecorder(), &relayed{to: w, header: http.Header{}}
+		through.began = func(status int) {
+			if status >= http.StatusBadRequest {
+				through.to = refusal
+			}
+		}
+		if backend.ServeHTTP(through, r); refusal.Code != http.StatusOK {
+			w.Header().Set("Content-Type", "text/event-stream")
+			_, _ = fmt.Fprintf(w, "event: error\ndata: %s\n\n", strings.ReplaceAll(refusal.Body.String(), "\n", ""))
+		}
+	})
 }
 
 // forward prepares a request to the row's backend, with the row's key.

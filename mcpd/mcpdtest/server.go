@@ -35,6 +35,7 @@ type Reading struct {
 	NullClearsURL                            bool // and then "" is refused; otherwise the reverse
 	IgnoreRequestModel                       bool // an inference uses the row's model, although the request names another
 	UnsetIsEmptyText                         bool // a project's unset llmProvider or llmModel is "", and not null
+	RefusalInStream                          bool // a backend's refusal of a streamed request arrives as an error event inside a 200
 }
 
 // Likely is the reading that mcpd's public descriptions suggest.
@@ -47,6 +48,7 @@ func Other() Reading {
 	return Reading{
 		CreateStatus: 204, UpdateStatus: 204, DeleteStatus: 200, InUseStatus: 500, HiddenStatus: 404,
 		TypeUpdatable: true, MergeExtraConfig: true, NullClearsURL: true, IgnoreRequestModel: true, UnsetIsEmptyText: true,
+		RefusalInStream: true,
 	}
 }
 
