@@ -7,7 +7,7 @@ MODULES   := . mcpd resolver examples/llm-target
 CONDA     := $(CURDIR)/.conda
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live bench lint lint-workflow generate sdk-node node-programs client-programs dist dist-all install clean
+.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live test-mcpd bench lint lint-workflow generate sdk-node node-programs client-programs dist dist-all install clean
 .NOTPARALLEL:
 
 build:
@@ -19,6 +19,11 @@ conda-tools: $(CONDA)/tools/done $(CONDA)/litellm/bin/litellm-proxy
 
 demo: tools build
 	go run ./dev/demo
+
+# A test that forgets to name its stand-in gets an error from these, and not the caller's own mcpd or login.
+OFFLINE := test test-node test-python test-clients test-install test-live
+$(OFFLINE): override export MCPD_URL := not-for-tests
+$(OFFLINE): override export MCPD_TOKEN := not-for-tests
 
 test: tools build
 	set -e; for module in $(MODULES); do go -C $$module test -race -count=1 -timeout 30m ./...; done
@@ -39,6 +44,10 @@ test-install: tools
 
 test-live: tools conda-tools
 	go test -race -count=1 -timeout 30m -tags live -run Live ./tests
+
+# The only target that uses a real mcpd: the one in MCPD_URL or the login. See docs/mcpd.md.
+test-mcpd:
+	go run ./dev/contract
 
 bench: tools build node-programs $(CONDA)/litellm/bin/litellm-proxy
 	go build -o bin/pulumi-resource-noop ./dev/noop
