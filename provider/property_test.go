@@ -56,6 +56,7 @@ func newScenario(t *testing.T, seed uint64) scenario {
 		CreateStatus: oneOf(r, 200, 201, 204), UpdateStatus: oneOf(r, 200, 201, 204), DeleteStatus: oneOf(r, 200, 204),
 		InUseStatus: oneOf(r, 409, 500), HiddenStatus: oneOf(r, 403, 404),
 		TypeUpdatable: oneOf(r, true, false), MergeExtraConfig: oneOf(r, true, false), NullClearsURL: oneOf(r, true, false),
+		RefusalInStream: seed%2 == 0,
 	})
 	s.foreign = []mcpdtest.Row{
 		s.mcpd.Put(mcpdtest.Row{Name: "theirs", Tier: "fast", Model: oldFast}),
