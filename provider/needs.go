@@ -39,7 +39,7 @@ type Can struct {
 // Annotate describes the properties.
 func (c *Can) Annotate(a infer.Annotator) {
 	a.Describe(c, "What a row's model could do at the last successful update that checked it. "+
-		"An ability has no value if it was not checked, or if its check decided nothing.")
+		"An ability has no value if it was not checked, or if its check decided nothing. A preview of an `Llm` shows the values from before the update.")
 	a.Describe(&c.Chat, "Whether it streams an answer to a system message and a user message.")
 	a.Describe(&c.Tools, "Whether it calls tools.")
 	a.Describe(&c.JSON, "Whether it follows the schema of a `response_format`.")

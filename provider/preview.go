@@ -19,8 +19,16 @@ func (o *operation) previewRows(l layout, inputs, state model, ignore ignored) m
 	next := inputs.clone()
 	next.IDs = value[map[string]string]{Set: true, Unknown: true}
 	next.Verified = value[bool]{Set: true, Unknown: inputs.verifies() || inputs.Settings["verify"].Unknown}
-	for i := range next.Rows {
-		next.Rows[i].Can.Unknown = next.Verified.Unknown
+	for i, at := range l.places {
+		switch can := &next.Rows[i].Can; {
+		case !next.Verified.Unknown:
+		case at.tier == "":
+			can.Unknown = true
+		case state.Rows[i].Can.Set: // one unknown member would hide the name and the model in fast and heavy from programs
+			*can = state.Rows[i].Can
+		default:
+			*can = canValue(nil)
+		}
 	}
 	if !inputs.plannable() {
 		return next

@@ -247,6 +247,7 @@ outputs:
   named: ${whole.heavy.name}
   unnamed: ${whole.fast.name}
   literal: ${whole.heavy.model}
+  tools: ${whole.heavy.can.tools}
 `, oldHeavy, later(`"`+e.Mcpd.URL+`"`), later(newFast), oldFast, later("a"))
 	out := e.Pulumi("preview")
 	for _, want := range []string{`derived *: \[unknown\]`, `named *: "b"`, `unnamed *: \[unknown\]`, `literal *: "glm-4.6-think"`} {

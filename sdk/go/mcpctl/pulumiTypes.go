@@ -172,7 +172,7 @@ func (o ApiKeyRefPtrOutput) Name() pulumi.StringPtrOutput {
 	}).(pulumi.StringPtrOutput)
 }
 
-// What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+// What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing. A preview of an `Llm` shows the values from before the update.
 type Can struct {
 	// Whether it streams an answer to a system message and a user message.
 	Chat *bool `pulumi:"chat"`
@@ -186,7 +186,7 @@ type Can struct {
 	Tools *bool `pulumi:"tools"`
 }
 
-// What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+// What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing. A preview of an `Llm` shows the values from before the update.
 type CanOutput struct{ *pulumi.OutputState }
 
 func (CanOutput) ElementType() reflect.Type {

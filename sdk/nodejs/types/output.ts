@@ -21,7 +21,7 @@ export interface ApiKeyRef {
 }
 
 /**
- * What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+ * What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing. A preview of an `Llm` shows the values from before the update.
  */
 export interface Can {
     /**

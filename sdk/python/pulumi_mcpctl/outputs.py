@@ -62,7 +62,7 @@ class ApiKeyRef(dict):
 @pulumi.output_type
 class Can(dict):
     """
-    What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+    What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing. A preview of an `Llm` shows the values from before the update.
     """
     def __init__(__self__, *,
                  chat: Optional[_builtins.bool] = None,
@@ -71,7 +71,7 @@ class Can(dict):
                  json: Optional[_builtins.bool] = None,
                  tools: Optional[_builtins.bool] = None):
         """
-        What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing.
+        What a row's model could do at the last successful update that checked it. An ability has no value if it was not checked, or if its check decided nothing. A preview of an `Llm` shows the values from before the update.
 
         :param _builtins.bool chat: Whether it streams an answer to a system message and a user message.
         :param _builtins.int context: The length of prompt that was proved, in tokens, or 0.
