@@ -15,14 +15,14 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
-// The TypeScript example, on the packed SDK, takes over from a dynamic provider as docs/migration.md says.
+// A TypeScript program on the packed SDK takes over from a dynamic provider, and goes back, as docs/migration.md says.
 func TestNodeMigrationThenSwap(t *testing.T) {
 	e := newEngine(t)
 	script, err := e.UseNodePrograms()
 	require.NoError(t, err)
 	set := func(key, value string) { e.Pulumi("config", "set", key, value) }
-	upExample := func() (outputs map[string]any) {
-		out := e.Run("node", script, "example")
+	upRows := func() (outputs map[string]any) {
+		out := e.Run("node", script, "rows")
 		require.NoError(t, json.Unmarshal([]byte(out), &outputs), out)
 		return outputs
 	}
@@ -34,21 +34,31 @@ func TestNodeMigrationThenSwap(t *testing.T) {
 
 	set("gatewayUrl", e.Mcpd.Gateway.URL)
 	set("servedModel", oldFast)
-	out, err := e.Command(t.Context(), "node", script, "example").CombinedOutput()
+	out, err := e.Command(t.Context(), "node", script, "rows").CombinedOutput()
 	require.Error(t, err)
 	assert.Contains(t, string(out), "pulumi state delete", "skipping the guide loses nothing, and leads back to it")
 	assert.Empty(t, e.Mcpd.Writes())
 
 	const dynamic = "urn:pulumi:dev::llm-target::pulumi-nodejs:dynamic:Resource::"
-	e.Pulumi("state", "delete", "--yes", dynamic+fast, dynamic+heavy)
+	forgetRows := func() { e.Pulumi("state", "delete", "--yes", dynamic+fast, dynamic+heavy) }
+	e.Pulumi("stack", "export", "--file", "before.json")
+	forgetRows()
+	e.Pulumi("stack", "import", "--file", "before.json")
+	e.Run("node", script, "dynamic", oldFast)
+	assert.Empty(t, e.Mcpd.Writes(), "going back before the first up gives the rows to the dynamic provider again")
+
+	forgetRows()
 	set("adopt", "true")
-	assert.Equal(t, enginetest.Exports(oldFast, oldHeavy), upExample())
+	assert.Equal(t, enginetest.Exports(oldFast, oldHeavy), upRows())
 
 	set("servedModel", newFast)
-	assert.Equal(t, enginetest.Exports(newFast, newHeavy), upExample())
+	assert.Equal(t, enginetest.Exports(newFast, newHeavy), upRows())
+
+	set("servedModel", oldFast)
+	assert.Equal(t, enginetest.Exports(oldFast, oldHeavy), upRows())
 	for _, row := range before {
 		now := e.Mcpd.Row(row.Name)
-		assert.Equal(t, []string{row.ID, row.Type, row.Description}, []string{now.ID, now.Type, now.Description})
+		assert.Equal(t, []string{row.ID, row.Type, row.Description, e.Mcpd.Gateway.URL}, []string{now.ID, now.Type, now.Description, now.URL})
 	}
 	for _, write := range e.RealWrites() {
 		assert.Contains(t, write, "update ")

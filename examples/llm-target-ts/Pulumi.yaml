@@ -1,3 +1,3 @@
 name: llm-target
 runtime: nodejs
-description: Points mcpd's rows at the served model.
+description: Runs vLLM behind LiteLLM, and points mcpd's rows at the served model.

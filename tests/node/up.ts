@@ -6,7 +6,7 @@ const [name, served] = process.argv.slice(2);
 
 // Each loads its modules late, so that it pays only for what it uses.
 const programs: Record<string, PulumiFn> = {
-    example: async () => ({ ...require("./index") }),
+    rows: async () => ({ ...require("./rows") }),
     dynamic: async () => (require("./dynamic") as typeof import("./dynamic")).declareRows(served),
     native: async () => {
         const mcpctl = require("@mcpctl/pulumi") as typeof import("@mcpctl/pulumi");
