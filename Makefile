@@ -7,7 +7,7 @@ MODULES   := . mcpd resolver examples/llm-target
 CONDA     := $(CURDIR)/.conda
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live test-mcpd bench lint lint-workflow generate sdk-node node-programs client-programs dist dist-all install clean
+.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live test-mcpd bench lint lint-workflow generate sdk-node node-programs python-programs client-programs dist dist-all install clean
 .NOTPARALLEL:
 
 build:
@@ -29,11 +29,12 @@ test: tools build
 	set -e; for module in $(MODULES); do go -C $$module test -race -count=1 -timeout 30m ./...; done
 	go -C sdk build ./...
 
-# These need more than Go, or take long: Node and npm, git, micromamba, or Prometheus.
+# These need more than Go, or take long: Node and npm, Python, git, micromamba, or Prometheus.
 test-node: tools node-programs
+	node --test dist/programs/bin/example.test.js
 	go test -race -count=1 -timeout 30m -tags node -run Node ./tests
 
-test-python: tools $(CONDA)/tools/done
+test-python: tools python-programs
 	go test -race -count=1 -timeout 30m -tags python -run Python ./tests
 
 test-clients: tools client-programs
@@ -70,9 +71,18 @@ sdk-node:
 	cd dist/nodejs/bin && npm pack --silent --pack-destination ../..
 
 # The TypeScript example and the test programs, type-checked against the packed SDK.
+# --ignore-scripts stops @pulumi/kubernetes from downloading its plugin, which the mocks do not need.
 node-programs: sdk-node
 	rm -rf dist/programs && cp -R examples/llm-target-ts dist/programs && cp tests/node/* dist/programs
-	cd dist/programs && $(NPM_INSTALL) ../mcpctl-pulumi-$(VERSION).tgz @modelcontextprotocol/client@2.6.0 && npx tsc
+	cd dist/programs && $(NPM_INSTALL) --ignore-scripts ../mcpctl-pulumi-$(VERSION).tgz @modelcontextprotocol/client@2.6.0 && npx tsc
+
+# The Python example and the program that runs it, type-checked against the installed SDK.
+# pip writes build files into the folder that it installs from, so it gets a copy.
+python-programs: $(CONDA)/tools/done
+	rm -rf dist/python && mkdir -p dist && cp -R sdk/python dist/python
+	$(CONDA)/tools/bin/python -m venv dist/venv
+	dist/venv/bin/pip install --quiet -r tests/python/requirements.txt dist/python
+	dist/venv/bin/mypy --strict --cache-dir dist/venv/mypy examples/llm-target-py/__main__.py tests/python/up.py
 
 # The programs that call serve with OpenAI's Python and TypeScript packages, type-checked.
 client-programs: $(CONDA)/tools/done
