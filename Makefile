@@ -29,7 +29,7 @@ test: tools build
 	set -e; for module in $(MODULES); do go -C $$module test -race -count=1 -timeout 30m ./...; done
 	go -C sdk build ./...
 
-# These need more than Go, or take long: Node and npm, Python, git, micromamba, or Prometheus.
+# These need more than Go, or take long: Node and npm, git, micromamba, or Prometheus.
 test-node: tools node-programs
 	node --test dist/programs/bin/example.test.js
 	go test -race -count=1 -timeout 30m -tags node -run Node ./tests
