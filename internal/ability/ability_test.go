@@ -87,6 +87,14 @@ func TestEachAbilityIsFoundLackingInAModelWithItsFlaw(t *testing.T) {
 	}
 }
 
+func TestTheFixForGarbageIsNotAboutStreams(t *testing.T) {
+	const fromLiteLLM = "litellm.MidStreamFallbackError: litellm.InternalServerError: The model is repeating the same chunk = !!!!."
+	assert.Contains(t, named("chat").fixFor(fromLiteLLM), "quantisation")
+	assert.Contains(t, named("tools").fixFor(fromLiteLLM), "quantisation")
+	assert.NotContains(t, named("chat").fixFor("upstream error"), "pass streams on")
+	assert.Contains(t, named("chat").fixFor("Streaming is not supported"), "pass streams on")
+}
+
 func TestNoGoodModelIsFoundLacking(t *testing.T) {
 	for name, model := range map[string]mcpdtest.Model{
 		"a slow thinker":              {Thinking: true, Delay: 50 * time.Second},

@@ -37,6 +37,9 @@ var (
 	}
 )
 
+// LiteLLM ends a stream with an error of its own when a broken model says the same token again and again.
+var repeating = fix{"repeating the same chunk", "check the model's quantisation and data type (vLLM's --dtype), and its chat template"}
+
 // All lists the abilities, in the order that messages use.
 var All = []Ability{
 	{
@@ -49,9 +52,10 @@ var All = []Ability{
 			return answered(r, strings.Contains(strings.ToLower(r.Text), word), fmt.Sprintf("asked to repeat the word %q, it said", word), r.Text)
 		},
 		fixes: []fix{
+			repeating,
 			{"system|role", "use a chat template that takes a system message"},
-			{"stream", "let the gateway and mcpd pass streams on"},
-			{"", "check the model's quantisation and data type (vLLM's --dtype), and its chat template"},
+			{`\bstream`, "let the gateway and mcpd pass streams on"},
+			{"", repeating.advice},
 		},
 	},
 	{
@@ -78,6 +82,7 @@ var All = []Ability{
 			return answered(r, false, "asked to call a tool, it wrote text", r.Text)
 		},
 		fixes: []fix{
+			repeating,
 			{"enable-auto-tool-choice", "start vLLM with --enable-auto-tool-choice and the --tool-call-parser for this model"},
 			{"--jinja", "start llama.cpp with --jinja"},
 			{"does not support tools", "use a model or a template that has tools"},
