@@ -18,7 +18,7 @@ spec:
       terminationGracePeriodSeconds: 120
       containers:
         - name: serve
-          image: registry.example/mcpctl-tiers:0.2.0
+          image: registry.example/mcpctl-tiers:0.3.0
           args: [serve, --listen, ":9864", --shutdown-timeout, 110s] # a thinking model can take 90 s
           env:
             - name: MCPCTL_TIERS_API_KEY

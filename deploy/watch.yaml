@@ -17,7 +17,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: watch
-          image: registry.example/mcpctl-tiers:0.2.0
+          image: registry.example/mcpctl-tiers:0.3.0
           args: [watch, --listen, ":9863", --interval, 5m]
           ports:
             - {name: http, containerPort: 9863}

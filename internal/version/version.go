@@ -2,4 +2,4 @@
 package version
 
 // Version is also read by the Makefile, so it stays a literal on one line.
-const Version = "0.2.0"
+const Version = "0.3.0"
