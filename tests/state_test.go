@@ -63,7 +63,7 @@ func (e engine) swapsAndDestroys() {
 }
 
 func TestStoredStateOpensWithNoChanges(t *testing.T) {
-	for _, file := range []string{"state-0.1.0.json", "state-0.2.0.json"} {
+	for _, file := range []string{"state-0.1.0.json", "state-0.2.0.json", "state-0.3.0.json"} {
 		t.Run(file, func(t *testing.T) {
 			e := newEngine(t)
 			e.openStored(file, oldFast)
@@ -76,7 +76,7 @@ func TestStoredStateOpensWithNoChanges(t *testing.T) {
 	}
 }
 
-// A stored state says nothing of abilities.
+// These versions stored no abilities.
 func TestAStoredStatesFirstSwapIsComparedWithTheLiveRow(t *testing.T) {
 	for _, file := range []string{"state-0.1.0.json", "state-0.2.0.json"} {
 		t.Run(file, func(t *testing.T) {
@@ -95,7 +95,7 @@ func TestAStoredStatesFirstSwapIsComparedWithTheLiveRow(t *testing.T) {
 
 // A mixed state is one that a failed update left. Its only change is the one that the failure left to do.
 func TestStoredMixedStateIsRepaired(t *testing.T) {
-	for _, file := range []string{"state-0.1.0-mixed.json", "state-0.2.0-mixed.json"} {
+	for _, file := range []string{"state-0.1.0-mixed.json", "state-0.2.0-mixed.json", "state-0.3.0-mixed.json"} {
 		t.Run(file, func(t *testing.T) {
 			e := newEngine(t)
 			e.openStored(file, newFast)
