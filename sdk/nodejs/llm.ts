@@ -8,10 +8,14 @@ import * as enums from "./types/enums";
 import * as utilities from "./utilities";
 
 /**
- * The fast and the heavy row of mcpd, moved to a new model once it has answered.
+ * The fast and the heavy row of mcpd, moved together to a new model.
  *
- * An update proves each change on a short-lived trial row, and writes the real rows only when both have answered. So a
- * row that answers is never pointed at a model that does not. A plain `pulumi up` repairs a hand edit or a deleted row. No change causes a replacement.
+ * An update first tries the new model on short-lived trial rows. It writes the real rows only when both models have answered,
+ * and can still do what the old ones did: chat, tool calls, JSON, long prompts and, on the fast tier, answers without thinking.
+ * A row whose old model has already stopped moves as soon as its new one answers.
+ *
+ * A plain `pulumi up` repairs a hand edit or a deleted row. A row that a project or an agent uses is not deleted. No change
+ * causes a replacement.
  *
  * ## Example Usage
  *

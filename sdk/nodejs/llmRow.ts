@@ -8,7 +8,7 @@ import * as enums from "./types/enums";
 import * as utilities from "./utilities";
 
 /**
- * One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
+ * A single mcpd row, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
  *
  * ## Example Usage
  *

@@ -12,7 +12,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
 )
 
-// One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
+// A single mcpd row, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
 //
 // ## Example Usage
 //

@@ -288,7 +288,7 @@ class LlmRow(pulumi.CustomResource):
                  verify_timeout: pulumi.Input[Optional[_builtins.str]] = None,
                  __props__=None):
         """
-        One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
+        A single mcpd row, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
 
         ## Example Usage
 
@@ -326,7 +326,7 @@ class LlmRow(pulumi.CustomResource):
                  args: LlmRowArgs,
                  opts: Optional[pulumi.ResourceOptions] = None):
         """
-        One mcpd row alone, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
+        A single mcpd row, such as a hosted fallback. It is proved and written by the same rules as `Llm`.
 
         ## Example Usage
 
