@@ -186,11 +186,11 @@ func TestThePromptDoesNotDescribeTheSchema(t *testing.T) {
 
 func TestParse(t *testing.T) {
 	for typed, want := range map[string]string{
-		"":                                   "[]",
-		"chat,tools,json,instant,context=9":  "[chat tools json instant context of 9 tokens]",
-		" Tools , CONTEXT = 32_000 ,,tools,": "[context of 32000 tokens tools]",
-		"context":                            "[context of 8500 tokens]",
-		"context,context=0":                  "[]",
+		"":                                  "[]",
+		"chat,tools,json,instant,context=9": "[chat tools json instant context of 9 tokens]",
+		"Tools , CONTEXT = 32_000 ,,tools,": "[context of 32000 tokens tools]",
+		"context":                           "[context of 8500 tokens]",
+		"context,context=0":                 "[]",
 	} {
 		checks, err := Parse(strings.Split(typed, ","))
 		require.NoError(t, err)

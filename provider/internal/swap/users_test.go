@@ -51,7 +51,7 @@ func TestTheOldRowOfARename(t *testing.T) {
 		_, err := l.apply(l.goal)
 		require.NoError(t, err)
 	})
-	inLab(t, "does not follow a refused swap", func(t *testing.T, l *lab) {
+	inLab(t, "does not follow a refused swap", func(_ *testing.T, l *lab) {
 		l.rename()
 		l.set(mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.CallsAsText}}, "new-fast")
 		l.fails("lacks tools")

@@ -100,12 +100,12 @@ func rowProblem(err error) problem {
 		w.WaitLonger = "raise --model-timeout"
 	}
 	p := problem{Drift, string(kind), err.Error(), advice.For(err, w), err}
-	switch {
-	case kind == mcpd.EmptyCompletion:
+	switch kind {
+	case mcpd.EmptyCompletion:
 		p.fix = "the model is live: ask again, or reword the prompt"
-	case kind == mcpd.Unreachable, kind == mcpd.RateLimited:
+	case mcpd.Unreachable, mcpd.RateLimited:
 		p.status = Unreachable
-	case kind == mcpd.TokenRefused, kind == mcpd.Forbidden:
+	case mcpd.TokenRefused, mcpd.Forbidden:
 		p.status = Misuse
 	}
 	return p
