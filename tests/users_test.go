@@ -61,10 +61,26 @@ func TestAnAbandonedRowThatWinsTheTierFailsTheNextSwap(t *testing.T) {
 	e.Mcpd.Gateway.Serve(newFast, newHeavy)
 	e.llm("llm", renamed+newFast, "")
 	assert.Contains(t, e.UpFails(), "vllm-think: the heavy tier is down, because services resolve it to this row")
-	assert.Contains(t, e.UpFails(), "Delete vllm-think in mcpd", "and so does each later up")
+	assert.Contains(t, e.UpFails(), "Move vllm-think to a model that answers, or delete it", "and so does each later up")
 	e.Mcpd.Remove(heavy)
 	e.Up()
 	assert.Equal(t, map[string]string{fast: newFast, "vllm-thinking": newHeavy}, e.Mcpd.Models())
+}
+
+func TestAnLlmRowThatWinsTheTierMustAnswerOrFollow(t *testing.T) {
+	e := newEngine(t)
+	const program = `resources:
+  llm: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}}
+  winner: {type: 'mcpctl:index:LlmRow', properties: {name: vllm-fast, tier: fast, model: "%s"}, options: {dependsOn: ["${llm}"]}}
+`
+	e.Program(program, oldFast, oldFast)
+	e.Up()
+	e.Mcpd.Gateway.Serve(newFast, newHeavy)
+	e.Program(program, newFast, oldFast)
+	assert.Contains(t, e.Fails("up", "--yes"), "vllm-fast: the fast tier is down")
+	e.Program(program, newFast, "${llm.fast.model}")
+	e.Pulumi("up", "--yes")
+	e.Run("mcpctl-tiers", "check", "--all")
 }
 
 func TestASwapNamesWhatStaysOnTheOutgoingModel(t *testing.T) {

@@ -49,6 +49,9 @@ func Name(mcpd, name string) Key { return key("name", mcpd, name) }
 // Row is a live row, at whichever address it is reached.
 func Row(name, id string) Key { return key("row", name, id) }
 
+// Moving is a row, by name, that this run will put on another model or backend.
+func Moving(mcpd, name string) Key { return key("moving", mcpd, name) }
+
 // Unseen stands for every row. Once a step has failed, the engine tells the provider nothing of the resources that
 // depend on it, or gives it unknown names, though the program still declares them.
 var Unseen = key()

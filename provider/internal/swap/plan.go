@@ -25,8 +25,8 @@ type Live struct {
 	At time.Time
 	// Prefer holds each tier's preference list.
 	Prefer map[mcpd.Tier][]string
-	// Declared reports whether a resource of this program declares a row's name.
-	Declared func(*mcpd.Row) bool
+	// Declared reports whether a resource of this program declares a row's name, and Moving whether it will move that row.
+	Declared, Moving func(*mcpd.Row) bool
 }
 
 // holds reports whether the row of this name has this id.

@@ -99,7 +99,7 @@ func (r *Registry) view(ctx context.Context, fresh func() bool, read func(Live))
 }
 
 func (r *Registry) store(rows []mcpd.Row) {
-	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows)), At: time.Now(), Prefer: r.prefer, Declared: r.declared}
+	r.live = Live{Rows: make(map[string]*mcpd.Row, len(rows)), At: time.Now(), Prefer: r.prefer, Declared: r.declared, Moving: r.moving}
 	for i := range rows {
 		row := &rows[i]
 		if _, trial := parseTrialName(row.Name); !trial {
@@ -121,9 +121,11 @@ func (r *Registry) Plan(ctx context.Context, goal Goal) (plan Plan, _ error) {
 		if row := step.Before; row != nil && row.ID != plan.Owned[row.Name] && goal.By.URN != "" {
 			r.claims.Add(claims.Row(row.Name, row.ID), goal.By)
 		}
-		// The update may come to the program's other resources first. They must not take this row for one that nobody moves.
-		if goal.By.Preview && step.Place == "" && step.NeedsTrial() {
-			r.claims.Add(claims.Name(r.client.URL(), step.Name), goal.By)
+		if step.NeedsTrial() && goal.By.URN != "" {
+			claim := goal.By
+			// An LlmRow may depend on the Llm, whose update must then know from the preview that this row will follow.
+			claim.Preview = claim.Preview && step.Place == ""
+			r.claims.Add(claims.Moving(r.client.URL(), step.Name), claim)
 		}
 		for _, row := range append([]*mcpd.Row{step.Before, step.Earlier}, step.Followers...) {
 			step.hideSecrets(ctx, row)
@@ -138,6 +140,11 @@ func (r *Registry) claimOn(name, id string) (claims.Claim, bool) {
 
 func (r *Registry) declared(row *mcpd.Row) bool {
 	_, ok := r.claimOn(row.Name, row.ID)
+	return ok
+}
+
+func (r *Registry) moving(row *mcpd.Row) bool {
+	_, ok := r.claims.On(claims.Moving(r.client.URL(), row.Name))
 	return ok
 }
 

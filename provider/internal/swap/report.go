@@ -26,8 +26,10 @@ func (r *run) reportSuccess(v verdict) {
 			r.say.Warn(fmt.Sprintf("services will not resolve to %s, which is %s", o.Label, o.Row.Status))
 		case pick.Name != o.Name:
 			other := r.goal.Label(pick.Name)
-			if o.Rival == nil && !slices.Contains(r.prefer[o.Row.Tier], pick.Name) {
-				other = "the row with id " + pick.ID // its name may be another resource's secret
+			if o.Rival != nil && o.Rival.Name == pick.Name {
+				other = o.Rival.Label
+			} else if !slices.Contains(r.prefer[o.Row.Tier], pick.Name) {
+				other = rowWithID(pick.ID)
 			}
 			r.say.Warn(o.RivalWarning(other, pick.Reason))
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
 )
 
-// Rival is a row outside the program that services pick for a step's tier, in place of the step's own row.
+// Rival is another row that services pick for a step's tier, in place of the step's own row.
 // A swap does nothing for those services, so the update fails if the rival is down.
 type Rival struct {
 	resolver.Result
@@ -26,12 +26,18 @@ func (p Plan) rival(goal Goal, live Live, step Step) *Rival {
 		}
 	}
 	pick := resolver.Pick(rows, step.tier(), live.Prefer[step.tier()])
-	// A row that another resource declares is proved by that resource, which may not have had its turn yet.
-	if !pick.Found || pick.Name == step.Name || live.Declared(live.Rows[pick.Name]) || mcpd.CanInfer(pick.Rows[0].Type) != nil {
+	// A row that another resource is moving is proved by that resource, which may not have had its turn yet.
+	if !pick.Found || pick.Name == step.Name || live.Moving(live.Rows[pick.Name]) || mcpd.CanInfer(pick.Rows[0].Type) != nil {
 		return nil
+	}
+	if live.Declared(live.Rows[pick.Name]) && !slices.Contains(live.Prefer[step.tier()], pick.Name) {
+		return &Rival{pick.Result, rowWithID(pick.ID)}
 	}
 	return &Rival{pick.Result, goal.Label(pick.Name)}
 }
+
+// rowWithID stands for a row whose name may be another resource's secret.
+func rowWithID(id string) string { return "the row with id " + id }
 
 // readRivals is part of decide. It waits for our own rows to answer, because on one GPU their loading can take a rival down.
 func (e *evidence) readRivals() {
@@ -61,7 +67,7 @@ func (s Step) rivalError(err error) error {
 		model = "model"
 	}
 	return fmt.Errorf("%s: the %s tier is down, because services resolve it to this row and not to %s, and its %s does not answer: %w\n"+
-		"Delete %[1]s in mcpd, or put %[3]s first in the services' preference list and the provider's", s.Rival.Label, s.tier(), s.Label, model, err)
+		"Move %[1]s to a model that answers, or delete it, or put %[3]s first in the services' preference list and the provider's", s.Rival.Label, s.tier(), s.Label, model, err)
 }
 
 // RivalWarning says that services will get another row than the step's.

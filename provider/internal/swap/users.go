@@ -85,12 +85,12 @@ func (r *Registry) LeftBehind(ctx context.Context, goal Goal, plan Plan, step St
 	return warnings
 }
 
-// rowUsers finds the rows on a model that no resource of this program will move.
+// rowUsers finds the rows on a model that are outside the program.
 func (r *Registry) rowUsers(goal Goal, plan Plan, model string) []users.Users {
 	var rows []*mcpd.Row
 	r.locked(func() {
 		for _, row := range r.live.Rows {
-			if row.Model == model && !goal.wants(row.Name) && (goal.Keep || plan.Owned[row.Name] != row.ID) && !r.declared(row) {
+			if row.Model == model && !goal.wants(row.Name) && (goal.Keep || plan.Owned[row.Name] != row.ID) && !r.declared(row) && !r.moving(row) {
 				rows = append(rows, row)
 			}
 		}

@@ -139,10 +139,17 @@ func TestARowThatWinsOurTier(t *testing.T) {
 		assert.Contains(t, l.output(), "services resolve the heavy tier to first")
 		assert.Equal(t, 2, l.triesOf("first"))
 	})
-	inLab(t, "is left to the resource that declares it", func(t *testing.T, l *lab) {
+	inLab(t, "fails it too if another resource declares it and leaves it as it is", func(t *testing.T, l *lab) {
 		withRival(l)
 		book := &claims.Book{}
 		book.Add(claims.Name(l.URL(), "first"), claims.Claim{URN: "other"})
+		_, err := NewRegistry(l, nil, book).Apply(t.Context(), l.goal, l)
+		assert.ErrorContains(t, err, "the row with id "+l.Row("first").ID+": the heavy tier is down")
+	})
+	inLab(t, "is left to a resource that is moving it", func(t *testing.T, l *lab) {
+		withRival(l)
+		book := &claims.Book{}
+		book.Add(claims.Moving(l.URL(), "first"), claims.Claim{URN: "other"})
 		_, err := NewRegistry(l, nil, book).Apply(t.Context(), l.goal, l)
 		require.NoError(t, err)
 		assert.Zero(t, l.triesOf("first"))
