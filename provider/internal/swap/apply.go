@@ -79,6 +79,11 @@ func (reg *Registry) Apply(ctx context.Context, goal Goal, say Reporter) (Result
 	cleanUp := context.WithoutCancel(ctx)
 	defer r.warnOfUsers(ctx)
 	if err != nil {
+		for i, o := range r.outcomes { // an earlier run moved the row, and may have failed to move its followers
+			if len(o.Write) == 0 && o.Earlier == nil && v.Rows[i].Wanted.State == measure.Answered && ctx.Err() == nil {
+				r.follow(ctx, o, false)
+			}
+		}
 		return r.result(v, false), errors.Join(err, r.deleteTrials(cleanUp, false), errors.New(r.describe(v)))
 	}
 	result := r.result(v, true)

@@ -29,7 +29,7 @@ func (r *run) deleteRemoved(ctx context.Context, owned map[string]string) error 
 
 // waitForCaches gives services, which may have cached a renamed row's old name, the time to learn the new one.
 func (r *run) waitForCaches() {
-	if slices.ContainsFunc(r.outcomes, func(o outcome) bool { return o.Effect == written && len(o.Followers) > 0 && o.Earlier != nil }) {
+	if slices.ContainsFunc(r.outcomes, func(o outcome) bool { return len(o.Followers) > 0 }) {
 		r.say.Progress("waiting for services to learn the new name")
 		time.Sleep(resolver.DefaultMaxAge)
 	}

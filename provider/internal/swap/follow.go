@@ -25,6 +25,16 @@ type follower struct {
 	err error
 }
 
+func (f follower) describe(step Step, before *mcpd.Row) string {
+	switch {
+	case f.row != nil:
+		return step.holds(f.row) + " (moved to the new model too)"
+	case f.err != nil:
+		return fmt.Sprintf("%s (its users fail once that model stops, because it could not be moved: %v)", step.holds(before), f.err)
+	}
+	return step.holds(before) + " (not written)"
+}
+
 // follow gives a step's followers all that was proved of its row. With onlyIfDown, it skips those that are not on the
 // very backend that was found to be down.
 func (r *run) follow(ctx context.Context, o outcome, onlyIfDown bool) {

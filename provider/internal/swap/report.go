@@ -52,16 +52,16 @@ func (r *run) describe(v verdict) string {
 			next = "Fix the cause and run pulumi up: with this program it finishes the change, and with the earlier one it goes back"
 		}
 		rows = append(rows, "  "+o.Label+": "+o.describe(v.Rows[i].Live.Down))
-		if o.Earlier != nil {
-			holds := o.holds(o.Earlier) + " (not written)"
-			if now := r.followers[o.Earlier.Name].row; now != nil {
-				holds = o.holds(now) + " (moved to the new model too)"
-			}
-			rows = append(rows, "  "+r.goal.Label(o.Earlier.Name)+": "+holds)
+		for _, old := range o.Followers {
+			rows = append(rows, "  "+r.goal.Label(old.Name)+": "+r.followers[old.Name].describe(o.Step, old))
+		}
+		if o.Earlier != nil && !slices.Contains(o.Followers, o.Earlier) {
+			rows = append(rows, "  "+r.goal.Label(o.Earlier.Name)+": "+follower{}.describe(o.Step, o.Earlier))
 		}
 		if v.Rows[i].Live.Down {
 			down = append(down, r.outage(o, v.Rows[i])...)
-		} else if o.Row == nil && len(r.goal.Owned) > 0 && !r.pick(o.tier()).Found {
+		}
+		if (o.Row == nil || o.Row.Tier != o.tier()) && len(r.goal.Owned) > 0 && !r.pick(o.tier()).Found {
 			down = append(down, "The "+string(o.tier())+" tier is down: it has no row")
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpctl/pulumi-mcpctl/internal/ability"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
 	"github.com/mcpctl/pulumi-mcpctl/provider/internal/claims"
 	"github.com/mcpctl/pulumi-mcpctl/resolver"
@@ -50,6 +51,18 @@ func TestTheOldRowOfARename(t *testing.T) {
 		l.at(5*time.Second, func() { assert.Equal(t, "new-fast", l.Row("fast").Model) })
 		_, err := l.apply(l.goal)
 		require.NoError(t, err)
+	})
+	inLab(t, "is named if it cannot follow, and follows in the next run that fails", func(t *testing.T, l *lab) {
+		l.rename()
+		l.goal.Rows[0].Needs = ability.Levels{"tools": 1}
+		l.Gateway.Serve("new-heavy")
+		l.set(mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.CallsAsText}}, "new-fast")
+		l.Inject(mcpdtest.Fault{Op: mcpdtest.Update, Row: "fast", Status: 403})
+		result, err := l.apply(l.goal)
+		require.ErrorContains(t, err, `fast: tier "fast", model "old-fast" (its users fail once that model stops`)
+		l.Heal()
+		l.goal.Owned, l.goal.Rows[0].Replaces, l.goal.Recheck = result.Owned, "", true
+		l.fails("lacks tools", `fast: tier "fast", model "new-fast" (moved to the new model too)`)
 	})
 	inLab(t, "does not follow a refused swap", func(_ *testing.T, l *lab) {
 		l.rename()

@@ -30,7 +30,7 @@ func TestCheckOfOneProject(t *testing.T) {
 		"a retired model":              {row: "vllm-think", model: "retired", probes: 4, fails: "That model is the llmModel of the project \"p\\x1b\"\n  Fix: unset llmModel"},
 		"a retired model, and no row":  {model: "retired", probes: 4, fails: `vllm-current (model "retired") does not answer`},
 		"an mcpd that ignores a model": {model: "retired", ignoresModel: true, probes: 3},
-		"a missing row":                {row: "go\x1bne/../x", probes: 4, fails: "It is the llmProvider of the project \"p\\x1b\"\n  Fix: the row is gone"},
+		"a missing row":                {row: "go\x1bne/../x", probes: 4, fails: "It is the llmProvider of the project \"p\\x1b\"\n  Fix: point llmProvider"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

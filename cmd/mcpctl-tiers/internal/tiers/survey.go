@@ -107,12 +107,14 @@ func (e entry) result(c Check) Check {
 		return c
 	case e.check == Gate && !kind.Temporary():
 		p.fix = pinFix
-	case e.check == Project && kind == mcpd.NotFound:
-		p.what = fmt.Sprintf("%s\n  It is the llmProvider of %s", p.what, users.Quote("project", e.users.Projects))
-		p.fix = "the row is gone, or hidden from the token: point llmProvider at a row that exists, or unset it"
-	case e.check == Project && e.target.override != "":
+	case e.check == Project && e.target.override != "" && kind != mcpd.NotFound && kind != mcpd.CannotInfer:
 		p.what = fmt.Sprintf("%s\n  That model is the llmModel of %s", p.what, users.Quote("project", e.users.Projects))
 		p.fix = "unset llmModel, so that the project follows its row, or set it to a model that is served"
+	case e.check == Project:
+		p.what = fmt.Sprintf("%s\n  It is the llmProvider of %s", p.what, users.Quote("project", e.users.Projects))
+		if kind == mcpd.NotFound || kind == mcpd.CannotInfer {
+			p.fix = "point llmProvider at a row that answers and that this token may use, or unset it"
+		}
 	}
 	return c.with(p)
 }
