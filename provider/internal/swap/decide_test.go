@@ -220,3 +220,22 @@ func TestTrialRows(t *testing.T) {
 		}
 	}
 }
+
+func TestRowsThatTradeTiersOnOneGPU(t *testing.T) {
+	trade := func(l *lab) {
+		l.goal.Rows[0].Name, l.goal.Rows[1].Name = "heavy", "fast"
+		l.Gateway.Serve("new-fast")
+	}
+	inLab(t, "move together", func(t *testing.T, l *lab) {
+		trade(l)
+		l.set(l.loadsFor(time.Minute), "new-heavy")
+		l.at(30*time.Second, func() { assert.Equal(t, "heavy", l.Row("heavy").Tier) })
+		_, err := l.apply(l.goal)
+		assert.NoError(t, err)
+		l.holds("new-heavy", "new-fast")
+	})
+	inLab(t, "or the error names the tier that has no row", func(_ *testing.T, l *lab) {
+		trade(l)
+		l.fails("The heavy tier is down: it has no row")
+	})
+}

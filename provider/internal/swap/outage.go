@@ -17,6 +17,7 @@ func (e *evidence) rescue() {
 		answered := e.firstAnswer(i)
 		switch {
 		case !e.mayMove(i):
+		case e.steps[i].InUse().Tier != e.steps[i].tier(): // on its own, it would leave its old tier with no row
 		case row.Live.Down && e.Now.Sub(row.Live.Last.Ended) < liveLife:
 			e.moveOnceAnswered(i)
 		case !answered.IsZero() && e.Reached(answered.Add(moment)):
