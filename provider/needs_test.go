@@ -99,7 +99,7 @@ func TestTheLineThatARefusalShowsAcceptsTheLoss(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, s *stack) {
 		assert.Equal(t, []any{canAll, canAll}, []any{s.get("fast.can"), s.get("heavy.can")})
 		s.mcpd.Gateway.Set(newFast, noTools)
-		s.fails(newProgram, "Or, to accept the loss, set fast: {needs: {tools: false}}")
+		s.fails(newProgram, "Or, to accept the loss, set needs: {tools: false} under fast")
 		assert.Empty(t, s.realWrites())
 		s.settled(oldProgram)
 
@@ -160,5 +160,14 @@ func TestAnLlmRowHasNeedsAndCan(t *testing.T) {
 		s.fails(with(row, props{"needs": props{"instant": true}}), "lacks instant, which needs requires", "set needs: {instant: false}")
 		s.up(with(row, props{"needs": props{"context": 32_000}}))
 		assert.Equal(t, with(canAll, props{"instant": false, "context": 32_000.0}), s.get("can"))
+	})
+}
+
+func TestACheckThatWasTurnedOffIsNoProofOfALack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSyncStack(t)
+		s.up(with(oldProgram, props{"fast": props{"needs": props{"context": 0}}}))
+		s.mcpd.Gateway.Set(newFast, mcpdtest.Model{Context: 4096})
+		s.fails(newProgram, "lacks context of 8500 tokens, which the row had before")
 	})
 }

@@ -72,7 +72,7 @@ func TestASwapThatLosesAnAbilityIsRefusedAndFailsNoCall(t *testing.T) {
 			assert.Equal(t, canDoAll(), e.can("fast"))
 
 			accept := "fast: {needs: {" + c.accept + "}}"
-			assert.Contains(t, out, "to accept the loss, set "+accept)
+			assert.Contains(t, out, "to accept the loss, set needs: {"+c.accept+"} under fast")
 			e.llm("llm", "servedModel: "+newFast+", "+accept, "")
 			e.Up()
 			assert.Equal(t, map[string]string{fast: newFast, heavy: newHeavy}, e.Mcpd.Models())

@@ -67,7 +67,7 @@ func (e *evidence) readCheck(i int, a *ability.Ability) checkVerdict {
 	read()
 	old := step.replaced()
 	if c.Result == ability.Lacks && !c.Required && !known && step.expects(a) && old != nil && old.Name != step.proving() {
-		live := check.Read(e.log, old.Name, measure.Rule{Limit: e.goal.VerifyTimeout}, ability.Tries)
+		live := check.Read(e.log, old.Name, measure.Rule{Limit: e.goal.VerifyTimeout, Patience: min(measure.ShortTry, e.goal.VerifyTimeout)}, ability.Tries)
 		if c.Had = live.Result == ability.Has; c.Had {
 			read()
 		}
@@ -160,7 +160,7 @@ func lossError(ctx context.Context, step Step, row rowVerdict) error {
 	}
 	needs := fmt.Sprintf("needs: {%s}", strings.Join(accepting, ", "))
 	if step.Place != "" {
-		needs = fmt.Sprintf("%s: {%s}", step.Place, needs)
+		needs += " under " + step.Place
 	}
 	return fmt.Errorf("%s\nOr, to accept the loss, set %s", strings.Join(lines, "\n"), needs)
 }

@@ -67,7 +67,7 @@ func TestALossIsRefused(t *testing.T) {
 		l.set(flawed(mcpdtest.Garbles), "new-fast")
 		l.set(mcpdtest.Model{Context: 100, Delay: 900 * time.Millisecond}, "new-heavy")
 		l.fails("lacks chat", "!!!!", "lacks tools", "lacks json", `heavy: model "new-heavy" lacks context of 8500 tokens`,
-			"set fast: {needs: {chat: false, tools: false, json: false, context: 20000, instant: false}}")
+			"set needs: {chat: false, tools: false, json: false, context: 20000, instant: false} under fast")
 	})
 	inLab(t, "a longer context that was proved before", func(_ *testing.T, l *lab) {
 		l.could(ability.Levels{"context": 32_000})
@@ -185,4 +185,13 @@ func TestStrayRepliesChangeNoVerdict(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestABusyLiveRowIsAskedAgainWhatItCanDo(t *testing.T) {
+	inLab(t, "four replies of 503", func(_ *testing.T, l *lab) {
+		l.set(mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.RefusesTools}}, "new-fast")
+		l.Inject(mcpdtest.Fault{Op: mcpdtest.Infer, Row: "fast", Times: 4, Status: http.StatusServiceUnavailable})
+		l.fails("lacks tools, which the row had before")
+		l.holds("old-fast", "old-heavy")
+	})
 }
