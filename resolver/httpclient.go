@@ -65,7 +65,7 @@ func readChat(req *http.Request) (_ Tier, chat mcpd.RawChat, _ error) {
 		defer func() { _ = req.Body.Close() }()
 	}
 	if req.Method != http.MethodPost || !strings.HasSuffix(strings.TrimRight(req.URL.Path, "/"), "/chat/completions") {
-		return "", chat, notAccepted(mcpd.BadRequest, "%s %s", req.Method, req.URL.EscapedPath())
+		return "", chat, notAccepted("%s %s", req.Method, req.URL.EscapedPath())
 	}
 	text, err := readBody(req)
 	if err != nil {
@@ -73,18 +73,18 @@ func readChat(req *http.Request) (_ Tier, chat mcpd.RawChat, _ error) {
 	}
 	model, chat, err := cutModel(text)
 	if err != nil {
-		return "", chat, notAccepted(mcpd.BadRequest, "a body that cannot be read: %v", err)
+		return "", chat, notAccepted("a body that cannot be read: %v", err)
 	}
 	tier, err := mcpd.ParseTier(model)
 	if err != nil {
-		return "", chat, notAccepted(mcpd.UnknownModel, "the model %.80q", model)
+		return "", chat, &mcpd.Error{Kind: mcpd.UnknownModel, Message: fmt.Sprintf(`expected the model "fast" or "heavy", got the model %.80q`, model)}
 	}
 	chat.Header = withoutKeys(req.Header)
 	return tier, chat, nil
 }
 
-func notAccepted(kind mcpd.Kind, got string, args ...any) error {
-	return &mcpd.Error{Kind: kind, Message: accepted + ", got " + fmt.Sprintf(got, args...)}
+func notAccepted(got string, args ...any) error {
+	return &mcpd.Error{Kind: mcpd.BadRequest, Message: accepted + ", got " + fmt.Sprintf(got, args...)}
 }
 
 var errTooLarge = fmt.Errorf("the request is larger than the limit of %d MiB (%w)", maxRequest>>20, &http.MaxBytesError{Limit: maxRequest})
@@ -97,7 +97,7 @@ func readBody(req *http.Request) ([]byte, error) {
 	}
 	text := bytes.NewBuffer(make([]byte, 0, max(req.ContentLength, 0)+bytes.MinRead))
 	if _, err := text.ReadFrom(io.LimitReader(req.Body, maxRequest+1)); err != nil {
-		return nil, fmt.Errorf("%w: %w", notAccepted(mcpd.BadRequest, "a body that broke off"), err)
+		return nil, fmt.Errorf("%w: %w", notAccepted("a body that broke off"), err)
 	} else if text.Len() > maxRequest {
 		return nil, errTooLarge
 	}
