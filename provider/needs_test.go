@@ -104,7 +104,7 @@ func TestTheLineThatARefusalShowsAcceptsTheLoss(t *testing.T) {
 		s.settled(oldProgram)
 
 		accepted := with(newProgram, fastNeeds(props{"tools": false}))
-		assert.True(t, s.preview(accepted)["fast.can"].IsComputed())
+		assert.False(t, s.preview(accepted)["fast.can"].IsComputed(), "or programs would not see fast.model in the preview")
 		s.up(accepted)
 		assert.NotContains(t, s.get("fast.can"), "tools")
 		s.settled(accepted)
