@@ -108,7 +108,7 @@ func TestAnyOtherRequestIsAnErrorThatSaysWhatIsAccepted(t *testing.T) {
 			{"POST", chatURL, `{"model":"fast","n":tru}`, "invalid character"}, {"POST", chatURL, aChat + aChat, "not one whole JSON object"},
 		} {
 			_, err := send(t, r, c[0], c[1], c[2], nil)
-			assert.ErrorContains(t, err, `expected a POST to /chat/completions whose model is "fast" or "heavy"`, c)
+			assert.ErrorContains(t, err, `"fast" or "heavy", got`, c)
 			assert.ErrorContains(t, err, c[3])
 		}
 		_, err := send(t, r, "POST", chatURL, strings.Repeat(" ", 64<<20)+aChat, nil)
