@@ -89,7 +89,7 @@ func TestTheOpenAIClientAcrossASwapAndARename(t *testing.T) {
 	}
 
 	_, err := client.Chat.Completions.New(t.Context(), chatWith("gpt-4o"), option.WithMaxRetries(0))
-	assert.ErrorContains(t, err, `whose model is "fast" or "heavy"`)
+	assert.ErrorContains(t, err, `expected the model "fast" or "heavy"`)
 }
 
 func TestTheOpenAIClientsOwnRetriesSendNoPromptTwice(t *testing.T) {
