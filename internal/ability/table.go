@@ -45,8 +45,9 @@ var All = []Ability{
 	{
 		Name: "chat",
 		ask: func(int) mcpd.Question {
-			return question(answerLimit, object{"stream": true},
-				message("system", "You are a helpful assistant in session "+nonce()+"."), message("user", `Repeat this word: "`+word+`"`))
+			// Without the second sentence, a small trained model often offers its help and leaves the word out.
+			return question(answerLimit, object{"stream": true}, message("system", "You are a helpful assistant in session "+nonce()+"."),
+				message("user", `Repeat the word "`+word+`". Reply with that word only.`))
 		},
 		judge: func(r mcpd.Reply, _ int) finding {
 			return answered(r, strings.Contains(strings.ToLower(r.Text), word), fmt.Sprintf("asked to repeat the word %q, it said", word), r.Text)
