@@ -15,7 +15,7 @@ build:
 
 tools: bin/pulumi bin/pulumi-language-yaml
 
-conda-tools: $(CONDA)/tools/done $(CONDA)/litellm/bin/litellm-proxy
+conda-tools: $(CONDA)/tools/done $(CONDA)/ollama/done $(CONDA)/litellm/bin/litellm-proxy
 
 demo: tools build
 	go run ./dev/demo
@@ -125,6 +125,10 @@ bin/golangci-lint: tools/lint/go.mod
 $(CONDA)/tools/done:
 	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge \
 	  'llama.cpp=*=cpu*' actionlint python pip setuptools
+	@touch $@
+
+$(CONDA)/ollama/done:
+	micromamba create --quiet --yes --prefix $(@D) --override-channels --channel conda-forge 'ollama=0.24.*=cpu*'
 	@touch $@
 
 $(CONDA)/litellm/bin/litellm-proxy: .ci/litellm.sh

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,13 +25,16 @@ import (
 )
 
 // homelab is the stand-in mcpd in front of a real LiteLLM, with its cache on. Each family of models has a backend
-// at a port of its own, which is closed at first.
+// at a port of its own, which is closed at first. LiteLLM takes it for a vLLM, unless the family has the prefix nativeOllama.
 type homelab struct {
 	engine
 	gateway  string
 	backends map[string]*port
 	vllm     *mcpdtest.Gateway // answers for any backend that is not llama.cpp
 }
+
+// nativeOllama has LiteLLM translate to Ollama's own API.
+const nativeOllama = "native-"
 
 func newHomelab(t *testing.T, families ...string) homelab {
 	h := homelab{engine{enginetest.New(t), t}, "", map[string]*port{}, &mcpdtest.Gateway{}}
@@ -41,7 +45,11 @@ func newHomelab(t *testing.T, families ...string) homelab {
 		h.backends[family] = closedPort(t)
 		for _, model := range []string{family + "-flash", family + "-think"} {
 			h.vllm.Set(model, mcpdtest.Model{})
-			routes = append(routes, object{"model_name": model, "litellm_params": object{"model": "hosted_vllm/" + model, "api_base": h.backends[family].url() + "/v1"}})
+			params := object{"model": "hosted_vllm/" + model, "api_base": h.backends[family].url() + "/v1"}
+			if strings.HasPrefix(family, nativeOllama) {
+				params = object{"model": "ollama_chat/" + model, "api_base": h.backends[family].url()}
+			}
+			routes = append(routes, object{"model_name": model, "litellm_params": params})
 		}
 	}
 	config, err := json.Marshal(object{
@@ -139,7 +147,7 @@ func TestLiveSwapsBehindLiteLLM(t *testing.T) {
 		}
 	}
 	require.NoError(t, stream.Err())
-	assert.Regexp(t, "one|two|three|four|five|six|seven|eight", text)
+	assert.Contains(t, text, scriptedWord)
 }
 
 func TestLiveNeitherLiteLLMsCacheNorItsFallbackPassesTheProbe(t *testing.T) {
@@ -187,7 +195,7 @@ func TestLiveTheStandInRepliesAsLiteLLMDoes(t *testing.T) {
 	replies := func(model, url, words string) (got []reply) {
 		h.Mcpd.Put(mcpdtest.Row{Name: "row", Model: model, URL: url})
 		answer, err := h.client().Infer(t.Context(), "row", mcpd.Prompt("hi"))
-		_, probed := h.client().Await(t.Context(), "row", mcpd.For(0))
+		_, probed := h.client().Try(t.Context(), "row", mcpd.Ping())
 		assert.Contains(t, mcpd.Details(probed).Message, words)
 		for _, e := range []mcpd.Error{mcpd.Details(err), mcpd.Details(probed)} {
 			got = append(got, reply{answer.Text, e.Kind, e.Status, e.MayHaveApplied})

@@ -58,17 +58,19 @@ resources:
 	client, err := mcpd.New(mcpd.Config{URL: e.Mcpd.URL, Token: e.Mcpd.Token})
 	require.NoError(t, err)
 	chat := mcpd.Prompt("one")
-	chat.MaxTokens, chat.Temperature = 4, new(0.0)
+	chat.MaxTokens, chat.Temperature = 1, new(0.0)
 	completion, err := client.Infer(t.Context(), fast, chat)
 	require.NoError(t, err)
-	assert.Regexp(t, "one|two|three|four|five|six|seven|eight", completion.Text)
+	assert.Equal(t, scriptedWord, completion.Text)
 	assert.True(t, completion.Truncated)
 
-	live := mcpd.Details(client.Probe(t.Context(), heavy))
+	_, err = client.Try(t.Context(), heavy, mcpd.Ping())
+	live := mcpd.Details(err)
 	assert.Equal(t, []any{http.StatusBadRequest, mcpd.UnknownModel}, []any{live.Status, live.Kind})
 	e.Mcpd.Route(address, e.Mcpd.Gateway)
 	e.Mcpd.Gateway.Imitate(mcpdtest.LlamaCpp)
-	assert.EqualError(t, client.Probe(t.Context(), heavy), live.Error())
+	_, err = client.Try(t.Context(), heavy, mcpd.Ping())
+	assert.EqualError(t, err, live.Error())
 }
 
 func TestLiveLlamaCppWithOneSlot(t *testing.T) {

@@ -64,7 +64,10 @@ func get(address string) string {
 func proxyTo(t *testing.T, address string) http.Handler {
 	target, err := url.Parse(address)
 	require.NoError(t, err)
-	return httputil.NewSingleHostReverseProxy(target)
+	proxy := httputil.NewSingleHostReverseProxy(target)
+	// A server may close an idle connection just as it is reused, which would fail a call for no fault of the model.
+	proxy.Transport = &http.Transport{DisableKeepAlives: true}
+	return proxy
 }
 
 // port is a loopback port that refuses connections until it is opened, as a vLLM does while it loads. It stays
@@ -134,9 +137,55 @@ func startLlama(t *testing.T, at *port, models ...string) (stop func()) {
 func startRouter(t *testing.T, at *port, slots int, models ...string) (stop func()) {
 	dir := t.TempDir()
 	for _, model := range models {
-		require.NoError(t, os.WriteFile(filepath.Join(dir, model+".gguf"), tinyModel(), 0o600))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, model+".gguf"), tinyModel(capable), 0o600))
 	}
-	return start(t, exec.Command(conda(t, "tools", "llama-server"),
-		"--offline", "--host", "127.0.0.1", "--port", fmt.Sprint(at.number), "--models-dir", dir,
-		"--models-max", fmt.Sprint(slots), "--threads", "1"), at.url()+"/v1/models")
+	return start(t, llamaServer(t, at, "--models-dir", dir, "--models-max", fmt.Sprint(slots)), at.url()+"/v1/models")
+}
+
+// llamaServer takes the last value of a flag that is given twice.
+func llamaServer(t *testing.T, at *port, flags ...string) *exec.Cmd {
+	always := []string{"--offline", "--host", "127.0.0.1", "--port", fmt.Sprint(at.number), "--threads", "1"}
+	return exec.Command(conda(t, "tools", "llama-server"), append(always, flags...)...)
+}
+
+// llamaWith runs a real llama.cpp that answers with one model, whatever name a request has.
+func llamaWith(t *testing.T, model []byte, flags ...string) http.Handler {
+	at := freePort(t)
+	start(t, llamaServer(t, at, append(flags, "--model", tempFile(t, model))...), at.url()+"/health")
+	return proxyTo(t, at.url())
+}
+
+// ollama is a real Ollama, which has no model at first.
+type ollama struct {
+	t  *testing.T
+	at *port
+}
+
+func startOllama(t *testing.T) ollama {
+	o := ollama{t, freePort(t)}
+	start(t, o.command("serve"), o.at.url()+"/api/version")
+	return o
+}
+
+func (o ollama) command(args ...string) *exec.Cmd {
+	cmd := exec.Command(conda(o.t, "ollama", "ollama"), args...)
+	cmd.Env = append(os.Environ(), "OLLAMA_HOST="+o.at.host(), "OLLAMA_NO_CLOUD=1", "OLLAMA_MODELS="+o.t.TempDir(), "HOME="+o.t.TempDir())
+	return cmd
+}
+
+// serving adds both routes of a family, with this prompt template and context length.
+func (o ollama) serving(family string, model []byte, template string, context int) http.Handler {
+	modelfile := tempFile(o.t, fmt.Appendf(nil, "FROM %s\nTEMPLATE \"\"\"%s\"\"\"\nPARAMETER num_ctx %d\nPARAMETER num_thread 1\n",
+		tempFile(o.t, model), template, context))
+	for _, name := range []string{family + "-flash", family + "-think"} {
+		out, err := o.command("create", name, "--file", modelfile).CombinedOutput()
+		require.NoError(o.t, err, "%s", out)
+	}
+	return proxyTo(o.t, o.at.url())
+}
+
+func tempFile(t *testing.T, content []byte) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, content, 0o600))
+	return path
 }

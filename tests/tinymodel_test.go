@@ -3,90 +3,101 @@
 package tests
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
+	"slices"
+	"strings"
 )
 
-// gguf builds a file in llama.cpp's model format: little-endian, with each string after its 64-bit length.
-type gguf []byte
-
-func (g *gguf) put(values ...any) {
-	for _, value := range values {
-		if text, ok := value.(string); ok {
-			*g = append(binary.LittleEndian.AppendUint64(*g, uint64(len(text))), text...)
-			continue
-		}
-		var err error
-		if *g, err = binary.Append(*g, binary.LittleEndian, value); err != nil {
-			panic(err)
-		}
-	}
+// script is all that a tiny model knows. It gives the same answer to every prompt, so it is the real server's template,
+// tool parser, grammar and context limit that decide what a caller gets.
+type script struct {
+	// says holds the answer, as tokens that all differ.
+	says []string
+	// endless repeats the last token until the limit.
+	endless bool
+	// template is the chat template in the model's file, which llama.cpp uses and Ollama does not.
+	template string
 }
 
-// The format's codes for the types of metadata.
+// Both the provider's checks and the consumers ask for this word, and offer this tool. The call is a token of its own,
+// since Ollama misses one that begins inside a token.
 const (
-	ggufUint32 uint32 = 4
-	ggufInt32  uint32 = 5
-	ggufFloat  uint32 = 6
-	ggufString uint32 = 8
-	ggufArray  uint32 = 9
+	scriptedWord = "banana"
+	scriptedCall = "<tool_call>\n" + `{"name": "get_weather", "arguments": {"city": "Oslo"}}` + "\n</tool_call>"
 )
 
-// tinyModel returns a llama of one layer and random weights: enough for a real server to run a real inference.
-func tinyModel() []byte {
-	const width, alignment = 32, 32
-	const normal, unknown, control, rawByte int32 = 1, 2, 3, 6
-	tokens, kinds := []any{"<unk>", "<s>", "</s>"}, []int32{unknown, control, control}
+var capable = script{says: []string{scriptedWord, scriptedCall}, template: jinjaWithTools}
+
+// Each server learns how a model writes a tool call from how its template writes an earlier one.
+const (
+	jinjaWithTools = `{% if tools %}[tools] {{ tools | tojson }}[end]{% endif %}` +
+		`{% for turn in messages %}[{{ turn.role }}]{% if turn.content %}{{ turn.content }}{% endif %}` +
+		`{% if turn.tool_calls %}{% for call in turn.tool_calls %}<tool_call>` + "\n" +
+		`{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}` + "\n" +
+		`</tool_call>{% endfor %}{% endif %}[end]{% endfor %}{% if add_generation_prompt %}[assistant]{% endif %}`
+	jinjaWithoutTools = `{% for turn in messages %}[{{ turn.role }}]{{ turn.content }}[end]{% endfor %}` +
+		`{% if add_generation_prompt %}[assistant]{% endif %}`
+
+	ollamaWithTools = `{{ if .Tools }}[tools] {{ .Tools }}[end]{{ end }}{{ range .Messages }}[{{ .Role }}]{{ .Content }}` +
+		`{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}` +
+		`</tool_call>{{ end }}{{ end }}[end]{{ end }}[assistant]`
+	ollamaWithoutTools = `{{ range .Messages }}[{{ .Role }}]{{ .Content }}[end]{{ end }}[assistant]`
+)
+
+// tinyContext is the tiny model's own limit on tokens.
+const tinyContext = 16384
+
+// tinyModel returns a llama of one layer that follows a script.
+//
+// The layer's weights are zero, so the next token depends only on the last. A token's embedding is one-hot, and says how
+// far the script has got: 0 for any token of a prompt. The output matrix maps that position to the token to say next.
+func tinyModel(s script) []byte {
+	const width, space, endOfText, firstByte = 32, "▁", 2, 3
+	tokens, types := []string{"<unk>", "<s>", "</s>"}, []int32{unknownToken, controlToken, controlToken}
 	for b := range 256 {
-		tokens, kinds = append(tokens, fmt.Sprintf("<0x%02X>", b)), append(kinds, rawByte)
+		tokens, types = append(tokens, fmt.Sprintf("<0x%02X>", b)), append(types, byteToken)
 	}
-	firstWord := len(tokens)
-	for _, word := range []string{"one", "two", "three", "four", "five", "six", "seven", "eight"} {
-		tokens, kinds = append(tokens, "▁"+word), append(kinds, normal)
+	tokens = append(tokens, space, space+"a") // each word of a long prompt is one token, as it is for a trained model
+	firstSaid := len(tokens)
+	for _, text := range s.says {
+		tokens = append(tokens, strings.ReplaceAll(text, " ", space))
 	}
-	vocabulary := uint64(len(tokens))
+	types = append(types, slices.Repeat([]int32{normalToken}, len(tokens)-len(types))...)
 
-	metadata := [][]any{
-		{"general.architecture", ggufString, "llama"},
-		{"llama.block_count", ggufUint32, uint32(1)},
-		{"llama.context_length", ggufUint32, uint32(512)},
-		{"llama.embedding_length", ggufUint32, uint32(width)},
-		{"llama.feed_forward_length", ggufUint32, uint32(width)},
-		{"llama.attention.head_count", ggufUint32, uint32(1)},
-		{"llama.attention.layer_norm_rms_epsilon", ggufFloat, float32(1e-5)},
-		{"tokenizer.ggml.model", ggufString, "llama"},
-		append([]any{"tokenizer.ggml.tokens", ggufArray, ggufString, vocabulary}, tokens...),
-		{"tokenizer.ggml.token_type", ggufArray, ggufInt32, vocabulary, kinds},
-		{"tokenizer.ggml.scores", ggufArray, ggufFloat, vocabulary, make([]float32, vocabulary)},
+	embedding, output := make([]float32, len(tokens)*width), make([]float32, len(tokens)*width)
+	for token := range tokens {
+		embedding[token*width+max(token+1-firstSaid, 0)] = 1
 	}
-	type tensor struct {
-		name string
-		rows uint64 // of width weights each
-	}
-	tensors := []tensor{{"token_embd", vocabulary}, {"output", vocabulary}, {"output_norm", 1}, {"blk.0.attn_norm", 1}, {"blk.0.ffn_norm", 1}}
-	for _, name := range []string{"attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"} {
-		tensors = append(tensors, tensor{"blk.0." + name, width})
-	}
-
-	file, weights := gguf("GGUF"), gguf{}
-	file.put(uint32(3), uint64(len(tensors)), uint64(len(metadata)))
-	for _, entry := range metadata {
-		file.put(entry...)
-	}
-	random := rand.New(rand.NewPCG(1, 0))
-	for _, t := range tensors {
-		const dimensions, float32Weights = uint32(2), uint32(0)
-		file.put(t.name+".weight", dimensions, uint64(width), t.rows, float32Weights, uint64(len(weights)))
-		values := make([]float32, width*t.rows)
-		for i := range values {
-			// Only words get an output weight: a raw byte could make a reply that is not text.
-			if t.name != "output" || i/width >= firstWord {
-				values[i] = float32(random.NormFloat64())
-			}
+	for position := range len(s.says) + 1 {
+		// Where the script has ended, or a grammar forbids it, the model stops if it may, and else closes the JSON value.
+		choices := []int{endOfText, firstByte + '"', firstByte + '}', firstByte + ':'}
+		if position < len(s.says) || s.endless {
+			choices = slices.Insert(choices, 0, min(firstSaid+position, len(tokens)-1))
 		}
-		weights.put(values)
+		for rank, token := range choices {
+			output[token*width+position] = float32(4 * (len(choices) - rank)) // so far apart that sampling keeps to the order
+		}
 	}
-	file.put(make([]byte, -len(file)&(alignment-1)))
-	return append(file, weights...)
+
+	tensors := []tensor{floatTensor("token_embd", width, embedding), floatTensor("output", width, output)}
+	for _, name := range []string{"output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"} {
+		tensors = append(tensors, floatTensor(name, width, slices.Repeat([]float32{1}, width)))
+	}
+	for _, name := range []string{"attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"} {
+		tensors = append(tensors, floatTensor("blk.0."+name, width, make([]float32, width*width)))
+	}
+	return gguf(map[string]any{
+		"general.architecture":                   "llama",
+		"llama.block_count":                      1,
+		"llama.context_length":                   tinyContext,
+		"llama.embedding_length":                 width,
+		"llama.feed_forward_length":              width,
+		"llama.attention.head_count":             1,
+		"llama.attention.layer_norm_rms_epsilon": 1e-5,
+		"tokenizer.chat_template":                s.template,
+		"tokenizer.ggml.model":                   "llama",
+		"tokenizer.ggml.tokens":                  tokens,
+		"tokenizer.ggml.token_type":              types,
+		"tokenizer.ggml.scores":                  make([]float32, len(tokens)),
+	}, tensors)
 }
