@@ -7,7 +7,7 @@ MODULES   := . mcpd resolver examples/llm-target
 CONDA     := $(CURDIR)/.conda
 NPM_INSTALL := npm install --no-audit --no-fund --loglevel=error
 
-.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live test-mcpd bench lint lint-workflow generate sdk-node node-programs python-programs client-programs dist dist-all install clean
+.PHONY: build tools conda-tools demo test test-node test-python test-clients test-install test-live test-trained test-mcpd bench lint lint-workflow generate sdk-node node-programs python-programs client-programs dist dist-all install clean
 .NOTPARALLEL:
 
 build:
@@ -21,7 +21,7 @@ demo: tools build
 	go run ./dev/demo
 
 # A test that forgets to name its stand-in gets an error from these, and not the caller's own mcpd or login.
-OFFLINE := test test-node test-python test-clients test-install test-live
+OFFLINE := test test-node test-python test-clients test-install test-live test-trained
 $(OFFLINE): override export MCPD_URL := not-for-tests
 $(OFFLINE): override export MCPD_TOKEN := not-for-tests
 
@@ -49,6 +49,12 @@ test-live: tools conda-tools
 # The only target that uses a real mcpd: the one in MCPD_URL or the login. See docs/mcpd.md.
 test-mcpd:
 	go run ./dev/contract
+
+# Downloads a model of 700 MB, and runs it on the CPU. The hf client comes with LiteLLM.
+test-trained: tools conda-tools
+	$(CONDA)/litellm/bin/hf download ibm-granite/granite-4.0-350m config.json tokenizer.json chat_template.jinja model.safetensors \
+	  --local-dir dist/granite-4.0-350m
+	go test -race -count=1 -timeout 90m -tags live -run Trained -v ./tests
 
 bench: tools build node-programs $(CONDA)/litellm/bin/litellm-proxy
 	go build -o bin/pulumi-resource-noop ./dev/noop
