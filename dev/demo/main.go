@@ -89,6 +89,13 @@ func (d *demo) play() {
 	d.whileServicesCall(1, "pulumi up --yes --skip-preview --suppress-outputs")
 	d.expect("deepseek-v4-flash", "deepseek-v4-think")
 
+	d.say("kimi-k2-flash answers, but its vLLM was started with no tool parser. Agents would lose their tool calls, so that swap is refused too.")
+	d.mcpd.Gateway.Set("kimi-k2-flash", mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.RefusesTools}})
+	d.mcpd.Gateway.Set("kimi-k2-think", mcpdtest.Model{Flaws: []mcpdtest.Flaw{mcpdtest.RefusesTools}})
+	d.run(0, "pulumi config set servedModel kimi-k2-flash")
+	d.whileServicesCall(1, "pulumi up --yes --skip-preview --suppress-outputs")
+	d.expect("deepseek-v4-flash", "deepseek-v4-think")
+
 	d.say("Services get the same rows by tier, and they answer.")
 	d.run(0, "mcpctl-tiers resolve")
 	d.run(0, "mcpctl-tiers check")
