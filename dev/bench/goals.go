@@ -28,17 +28,29 @@ func (b bench) swap() {
 	l := b.lab(1)
 	swap := l.swapping(func() { l.writeSwap(); l.mcpd.ClearLog() }, l.up)
 	times := takeTurns(61, b.noop(), swap)
-	fmt.Printf("\nA swap against a resource that does nothing (YAML, with the preview; goal 1.05x, in ten requests)\n"+
+	fmt.Printf("\nA swap against a resource that does nothing (YAML, with the preview; goal 1.05x, in at most 20 requests)\n"+
 		"  nothing %s, swap %s: %.2fx, in %d requests\n", ms(median(times[0])), ms(median(times[1])), ratio(times[1], times[0]), len(l.mcpd.Requests()))
+	b.slowSwap(swap)
+}
 
+// slowSwap times the checks apart from the probe before them, by turning them off in one of two slow swaps.
+func (b bench) slowSwap(quick side) {
 	const delay = time.Second
-	slow := b.lab(1)
-	for _, model := range models {
-		slow.mcpd.Gateway.Set(model, mcpdtest.Model{Delay: delay})
+	const noChecks = "{needs: {chat: false, tools: false, json: false, context: 0, instant: false}}"
+	slow := func(properties ...string) (*lab, side) {
+		l := b.lab(1)
+		for _, model := range models {
+			l.mcpd.Gateway.Set(model, mcpdtest.Model{Delay: delay})
+		}
+		return l, l.swapping(func() { l.writeSwapWith(properties...); l.mcpd.ClearLog() }, l.up)
 	}
-	times = takeTurns(5, swap, slow.swapping(slow.writeSwap, slow.up))
-	fmt.Printf("\nA swap when each of the two models takes %s to answer (goal: 1 probe, not 2)\n  it adds %.2f probes\n",
-		delay, float64(added(times[1], times[0]))/float64(delay))
+	probed, probing := slow("fast: "+noChecks, "heavy: "+noChecks)
+	checked, checking := slow()
+	times := takeTurns(5, quick, probing, checking)
+	probes := len(probed.mcpd.Requests(mcpdtest.Infer))
+	fmt.Printf("\nA swap when each request to a model takes %s (goal: the probes add the time of one request, and so do the checks)\n"+
+		"  %d probes add %.2f s; with the checks, %d more requests add %.2f s more\n", delay,
+		probes, added(times[1], times[0]).Seconds(), len(checked.mcpd.Requests(mcpdtest.Infer))-probes, added(times[2], times[1]).Seconds())
 }
 
 func (l *lab) loadUntil(ready time.Time) {

@@ -62,8 +62,11 @@ func (l *lab) nextModel() string {
 	return models[l.swaps%2*2]
 }
 
-func (l *lab) writeSwap() {
-	l.program("resources:\n  llm: {type: 'mcpctl:index:Llm', properties: {servedModel: %s}}\n", l.nextModel())
+func (l *lab) writeSwap() { l.writeSwapWith() }
+
+func (l *lab) writeSwapWith(properties ...string) {
+	properties = append([]string{"servedModel: " + l.nextModel()}, properties...)
+	l.program("resources:\n  llm: {type: 'mcpctl:index:Llm', properties: {%s}}\n", strings.Join(properties, ", "))
 }
 
 // swapping checks that each run did move the rows.
