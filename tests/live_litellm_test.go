@@ -21,6 +21,7 @@ import (
 
 	"github.com/mcpctl/pulumi-mcpctl/mcpd"
 	"github.com/mcpctl/pulumi-mcpctl/mcpd/mcpdtest"
+	"github.com/mcpctl/pulumi-mcpctl/mcpd/plumbing/retry"
 	"github.com/mcpctl/pulumi-mcpctl/tests/enginetest"
 )
 
@@ -102,7 +103,7 @@ func (h homelab) upWhileLoading(open func()) (opened time.Time) {
 func (h homelab) client() *mcpd.Client {
 	client, err := mcpd.New(mcpd.Config{URL: h.Mcpd.URL, Token: h.Mcpd.Token})
 	require.NoError(h.t, err)
-	return client.Impatient()
+	return client
 }
 
 func TestLiveSwapsBehindLiteLLM(t *testing.T) {
@@ -156,7 +157,7 @@ func TestLiveNeitherLiteLLMsCacheNorItsFallbackPassesTheProbe(t *testing.T) {
 	h.program("old", "")
 	h.Up()
 	ask := func(row string) string {
-		answer, err := h.client().Infer(t.Context(), row, mcpd.Prompt("the same prompt"))
+		answer, err := h.client().Infer(retry.Impatient(t.Context()), row, mcpd.Prompt("the same prompt"))
 		require.NoError(t, err)
 		return answer.Text
 	}
@@ -194,7 +195,7 @@ func TestLiveTheStandInRepliesAsLiteLLMDoes(t *testing.T) {
 	}
 	replies := func(model, url, words string) (got []reply) {
 		h.Mcpd.Put(mcpdtest.Row{Name: "row", Model: model, URL: url})
-		answer, err := h.client().Infer(t.Context(), "row", mcpd.Prompt("hi"))
+		answer, err := h.client().Infer(retry.Impatient(t.Context()), "row", mcpd.Prompt("hi"))
 		_, probed := h.client().Try(t.Context(), "row", mcpd.Ping())
 		assert.Contains(t, mcpd.Details(probed).Message, words)
 		for _, e := range []mcpd.Error{mcpd.Details(err), mcpd.Details(probed)} {
