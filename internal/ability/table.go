@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -35,6 +36,7 @@ var (
 		Type: "object", Required: []string{"chosen_hue"}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 		Properties: map[string]*jsonschema.Schema{"chosen_hue": {Type: "string", Enum: []any{"red", "green", "blue"}}},
 	}
+	fitsTool, fitsAnswer = fits(toolSchema), fits(answerSchema)
 )
 
 // LiteLLM ends a stream with an error of its own when a broken model says the same token again and again.
@@ -73,7 +75,7 @@ var All = []Ability{
 		},
 		judge: func(r mcpd.Reply, _ int) finding {
 			for _, call := range r.Calls {
-				if call.Name == tool && fits(toolSchema, call.Arguments) {
+				if call.Name == tool && fitsTool(call.Arguments) {
 					return finding{result: Has}
 				}
 			}
@@ -97,7 +99,7 @@ var All = []Ability{
 			return question(answerLimit, object{"response_format": format}, message("user", "Question "+nonce()+": pick a colour. Answer in JSON."))
 		},
 		judge: func(r mcpd.Reply, _ int) finding {
-			return answered(r, fits(answerSchema, r.Text), "given a response_format with a schema, it said", r.Text)
+			return answered(r, fitsAnswer(r.Text), "given a response_format with a schema, it said", r.Text)
 		},
 		fixes: []fix{{"", "use a server with structured output, and see that LiteLLM's drop_params and additional_drop_params leave response_format in"}},
 	},
@@ -164,8 +166,12 @@ func answered(r mcpd.Reply, passes bool, did, quote string) finding {
 	return finding{Lacks, did, quote}
 }
 
-func fits(schema *jsonschema.Schema, text string) bool {
-	var value any
-	resolved, err := schema.Resolve(nil)
-	return err == nil && json.Unmarshal([]byte(text), &value) == nil && resolved.Validate(value) == nil
+// fits returns the test of JSON text against a schema. The schema is resolved once, because every decision reads all replies again.
+func fits(schema *jsonschema.Schema) func(text string) bool {
+	resolve := sync.OnceValues(func() (*jsonschema.Resolved, error) { return schema.Resolve(nil) })
+	return func(text string) bool {
+		var value any
+		resolved, err := resolve()
+		return err == nil && json.Unmarshal([]byte(text), &value) == nil && resolved.Validate(value) == nil
+	}
 }
