@@ -14,7 +14,7 @@ func inferred() p.Provider {
 	return infer.Provider(infer.Options{
 		Metadata: schema.Metadata{
 			DisplayName: "mcpctl",
-			Description: "Proves that a new model answers, and then points mcpd's Llm rows at it.",
+			Description: "Proves that a new model can do what the old one did, and then points mcpd's Llm rows at it.",
 			Keywords:    []string{"pulumi", "mcpctl", "llm", "kind/native", "category/utility"},
 			Publisher:   "mcpctl",
 			Repository:  "https://" + repository,
