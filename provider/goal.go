@@ -23,9 +23,10 @@ func newGoal(l layout, inputs, state model, ignore ignored) swap.Goal {
 	for i, at := range l.places {
 		r, stored := inputs.Rows[i], state.rowNamed(inputs.Rows[i].Name.V)
 		want := swap.Want{Name: r.Name.V, Fields: mcpd.Fields{}, SetModel: at.setModel, Place: string(at.tier), Needs: inputs.needs(at), Could: state.Rows[i].can()}
+		needed := state.needs(at)
 		// A check that was turned off shows nothing of the old model, though can.context is then 0.
-		maps.DeleteFunc(want.Could, func(name string, _ int) bool { need, stated := state.needs(at)[name]; return stated && need == 0 })
-		goal.Recheck = goal.Recheck || !state.Verified.V || !maps.Equal(want.Needs, state.needs(at))
+		maps.DeleteFunc(want.Could, func(name string, _ int) bool { return needed.Off(name) })
+		goal.Recheck = goal.Recheck || !state.Verified.V || !maps.Equal(want.Needs, needed)
 		if served := inputs.servedModel(); at.tier == mcpd.Heavy && !served.Secret {
 			byDefault, _ := expand(at.template, served.V)
 			want.Served, want.Guessed = served.V, byDefault == r.modelName().V

@@ -34,6 +34,12 @@ type fix struct{ pattern, advice string }
 // Levels holds a level for some of the abilities, by name: 0 for false, and else 1 or the size.
 type Levels map[string]int
 
+// Off reports whether needs turn an ability off, which differs from saying nothing of it.
+func (l Levels) Off(name string) bool {
+	level, stated := l[name]
+	return stated && level == 0
+}
+
 // Check is an ability at one level.
 type Check struct {
 	*Ability

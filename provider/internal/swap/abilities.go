@@ -38,10 +38,9 @@ func (s Step) expects(a *ability.Ability) bool { return !a.FastOnly || s.tier() 
 func (e *evidence) readChecks(i int) (checks []checkVerdict) {
 	for n := range ability.All {
 		a, step := &ability.All[n], e.steps[i]
-		need, stated := step.Needs[a.Name]
+		_, stated := step.Needs[a.Name]
 		// An ability that is read from another's reply costs that request only if it could refuse the update.
-		other, otherStated := step.Needs[a.From]
-		if stated && need == 0 || !stated && !step.expects(a) && otherStated && other == 0 {
+		if step.Needs.Off(a.Name) || !stated && !step.expects(a) && step.Needs.Off(a.From) {
 			continue
 		}
 		checks = append(checks, e.readCheck(i, a))
@@ -114,7 +113,7 @@ func (row rowVerdict) checkedAt() (at time.Time) {
 func (row rowVerdict) can(step Step) ability.Levels {
 	levels := ability.Levels{}
 	for _, a := range ability.All {
-		if need, stated := step.Needs[a.Name]; stated && need == 0 && a.Size > 0 {
+		if step.Needs.Off(a.Name) && a.Size > 0 {
 			levels[a.Name] = 0
 		}
 	}
@@ -154,7 +153,7 @@ func lossError(ctx context.Context, step Step, row rowVerdict) error {
 		lines = append(lines, fmt.Sprintf("%s: %s %s %s, %s: %s\n%s", step.Label, step.model(), verb, c.Check, why, c.Evidence(ctx), fix))
 	}
 	for n := range ability.All { // the line replaces the one in the program, so it keeps what that has turned off
-		if need, stated := step.Needs[ability.All[n].Name]; stated && need == 0 {
+		if step.Needs.Off(ability.All[n].Name) {
 			accepting = append(accepting, fmt.Sprintf("%s: %s", ability.All[n].Name, levelText(&ability.All[n], 0)))
 		}
 	}
