@@ -47,12 +47,14 @@ func (t *Tiers) survey(ctx context.Context, all bool) (entries []entry, notes []
 			e.problem = missProblem(choice.Cause, choice.Reason, choice.Err)
 		}
 		for place, row := range choice.Rows {
-			if known[row.Name] = (target{row: row}); place == 0 {
-				e.target = target{row: row, fills: Both[i]}
-				known[row.Name] = e.target
+			probed := target{row: row}
+			if place == 0 {
+				probed.fills = Both[i]
+				e.target = probed
 			} else {
-				others = append(others, entry{check: Other, tier: string(Both[i]), target: known[row.Name]})
+				others = append(others, entry{check: Other, tier: string(Both[i]), target: probed})
 			}
+			known[row.Name] = probed
 		}
 		for _, skip := range choice.Skipped {
 			if (&mcpd.Row{Name: skip.Name}).Trial() {
