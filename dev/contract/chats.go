@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"maps"
 	"net/http"
 	"strings"
@@ -180,10 +179,7 @@ func noReply(err error) bool {
 
 // showsCause reports whether the product reads err as a backend's refusal, and not as an outage to wait for.
 func showsCause(err error) bool {
-	var e *mcpd.Error
-	if !errors.As(err, &e) {
-		return false
-	}
+	e := mcpd.Details(err)
 	// A key that is limited to some models is refused for any other.
 	return e.Kind == mcpd.UnknownModel || e.Kind == mcpd.BadKey || e.Kind == mcpd.BadRequest || e.Kind == mcpd.Failed && e.Status/100 == 4
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -119,7 +118,7 @@ func (l *lab) judge(err error) finding {
 
 // describe gives an error without mcpd's address. The client has already masked the secrets in it.
 func describe(err error) string {
-	if e := new(mcpd.Error); errors.As(err, &e) && e.Status != 0 {
+	if e := mcpd.Details(err); e.Status != 0 {
 		return fmt.Sprintf("HTTP %d: %s", e.Status, e.Message)
 	}
 	return err.Error()

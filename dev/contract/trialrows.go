@@ -67,9 +67,9 @@ func (l *lab) createRow(ctx context.Context, suffix string, w mcpd.Write) (mcpd.
 		l.unsure[name] = true
 		return mcpd.Row{}, errors.New("the reply to a create holds a row of another name")
 	}
-	if e := new(mcpd.Error); row.ID != "" {
+	if row.ID != "" {
 		l.made[row.ID] = name
-	} else if errors.As(err, &e) && e.MayHaveApplied && !exists {
+	} else if mcpd.Details(err).MayHaveApplied && !exists {
 		l.unsure[name] = true
 	}
 	return row, l.checkSafe(row, err)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -23,7 +22,6 @@ type wire struct {
 	network http.RoundTripper
 	log     []exchange
 	next    time.Time // the earliest time for the next request
-	login   string    // the Authorization header that the client has sent
 }
 
 // exchange is one request. Its status is 0 if no reply came.
@@ -38,7 +36,7 @@ func (w *wire) RoundTrip(r *http.Request) (*http.Response, error) {
 	case <-r.Context().Done():
 		return nil, context.Cause(r.Context())
 	}
-	w.next, w.login = time.Now().Add(pause), cmp.Or(r.Header.Get("Authorization"), w.login)
+	w.next = time.Now().Add(pause)
 	sent := exchange{method: r.Method}
 	if body, err := r.GetBody(); err == nil {
 		text, _ := io.ReadAll(body) // it is in memory
@@ -70,7 +68,10 @@ func (l *lab) send(ctx context.Context, method, idOrName, body string) int {
 	if err != nil {
 		return 0
 	}
-	if r.Header.Set("Authorization", l.wire.login); body != "" {
+	if token := l.client.Token(); token != "" {
+		r.Header.Set("Authorization", "Bearer "+token)
+	}
+	if body != "" {
 		r.Header.Set("Content-Type", "application/json")
 	}
 	resp, err := l.wire.RoundTrip(r)
